@@ -45,9 +45,11 @@ class Shelf:
             raise InputError(f"Windows keeps the name {name!r} for a device; choose another name.")
         if _folded(name) in (*self.shipped(), *taken):
             raise InputError(f"{name!r} is a built-in {self.kind}; choose another name.")
-        folder = make_folder(user_folder() / f"{self.kind}s")
-        same = [path for key, path in self.own().items() if _folded(key) == _folded(name)]
-        return same[0] if same else folder / f"{name}.toml"
+        return self.namesake(name) or make_folder(user_folder() / f"{self.kind}s") / f"{name}.toml"
+
+    def namesake(self, name: str) -> Path | None:
+        """The user's file that saving under this name would replace. "My_rig" and "my rig" are one name."""
+        return next((path for key, path in self.own().items() if _folded(key) == _folded(name)), None)
 
     def free_name(self, name: str) -> str:
         taken = {_folded(key) for key in self.shipped() | self.own()}

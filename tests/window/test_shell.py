@@ -10,7 +10,8 @@ from PySide6.QtGui import QAccessible, QColor
 from PySide6.QtWidgets import QAbstractButton, QAbstractSpinBox, QApplication, QComboBox, QLabel, QTabWidget, QWidget
 
 from hearaid.array.layout import head_layout
-from hearaid.settings.presets import load_settings
+from hearaid.array.layouts import save_layout
+from hearaid.settings.presets import load_settings, save_preset
 from hearaid.settings.schema import Settings
 from hearaid_ui.common.layout_editor import LayoutEditor
 from hearaid_ui.common.presets import PresetEditor
@@ -139,6 +140,23 @@ def test_presets_are_edited_saved_exported_and_imported(user, tmp_path):
     user.click(editor.delete)
     assert user.screen.presets.box.findText("shared") == -1
     editor.close()
+
+
+def test_a_name_that_is_spelt_another_way_replaces_nothing_unasked(user):
+    kept = (
+        save_preset(load_settings(seed=5), "my own"),
+        save_layout(head_layout().model_copy(update={"name": "my own"})),
+    )
+    before = [path.read_bytes() for path in kept]
+    presets, layout = PresetEditor(user.window, user.state), LayoutEditor(user.window, head_layout(2, 0))
+    for editor, save in ((presets, presets.save), (layout, layout.use)):
+        editor.show()
+        user.type(editor.name, "My_own")
+        asked = user.will_answer("Cancel")
+        user.click(save)
+        editor.close()
+        assert asked
+    assert [path.read_bytes() for path in kept] == before
 
 
 def luminance(colour):

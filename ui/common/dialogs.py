@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from hearaid.audio.files import AUDIO_ENDINGS
+from hearaid.settings.shelf import Shelf
 from hearaid_ui.common.state import AppState
 
 # Some systems' dialogs tell upper case from lower.
@@ -64,6 +65,12 @@ def choose(parent: QWidget, title: str, text: str, answers: Sequence[str], rejec
 
 def confirm(parent: QWidget, title: str, text: str, accept: str, reject: str = "Cancel") -> bool:
     return choose(parent, title, text, [accept], reject) is not None
+
+
+def may_replace(parent: QWidget, title: str, kind: str, name: str) -> bool:
+    """Asks if the user has a preset or a layout of this name already."""
+    old = Shelf(kind).namesake(name)
+    return old is None or confirm(parent, title, f"The {kind} {old.stem} already exists.", "Replace")
 
 
 def tell(parent: QWidget, title: str, text: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from PySide6.QtWidgets import QDialog, QGridLayout, QLineEdit, QWidget
 
 from hearaid.array.layout import Layout, Microphone, head_layout
-from hearaid.array.layouts import list_layouts, save_layout
+from hearaid.array.layouts import save_layout
 from hearaid.errors import InputError
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.widgets import Banner, button, column, combo, label, named, row
@@ -53,7 +53,7 @@ class LayoutEditor(QDialog):
         try:
             layout = Layout(name=name or "custom", microphones=self._microphones())
             if name:
-                if self._is_own(name) and not dialogs.confirm(self, "Save as", f"{name} already exists.", "Replace"):
+                if not dialogs.may_replace(self, "Save the layout", "layout", name):
                     return
                 save_layout(layout)
         except InputError as error:
@@ -72,7 +72,3 @@ class LayoutEditor(QDialog):
                 raise InputError(f"The {role.name} microphone is on more than one channel.")
             microphones.append(role)
         return tuple(microphones)
-
-    @staticmethod
-    def _is_own(name: str) -> bool:
-        return name.casefold() in map(str.casefold, list_layouts())

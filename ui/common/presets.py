@@ -156,8 +156,7 @@ class PresetEditor(QDialog):
 
     def _save(self) -> None:
         name = self.name.text().strip()
-        taken = name.casefold() in map(str.casefold, presets.own_presets())
-        if not taken or dialogs.confirm(self, "Save the preset", f"{name} already exists.", "Replace"):
+        if dialogs.may_replace(self, "Save the preset", "preset", name):
             self._choose(presets.save_preset(self._portable(), name).stem)
             self.banner.say(f"Saved the preset {name}.", "good")
 
