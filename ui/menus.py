@@ -97,7 +97,7 @@ class Menus:
 
     def _save_session(self, again: bool) -> None:
         screen = self._recordings()
-        if screen.project.worker.busy:
+        if screen.project.worker.busy or screen.project.opening:
             screen.banner.say("Save the session when the work in progress has ended, or cancel that first.")
         else:
             screen.files.save_session(again)

@@ -12,10 +12,12 @@ from PySide6.QtTest import QTest
 
 import hearaid
 from hearaid.array.layouts import load_layout
+from hearaid.audio.choice import Choice
 from hearaid.audio.files import read_audio
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.scenes.scores import sdr
-from hearaid.workbench.session import open_session
+from hearaid.settings.presets import changed, load_settings
+from hearaid.workbench.session import Session, open_session, save_session
 from tests.window.user import LEFT
 
 LOSS = Audiogram(name="<b>Ann</b>", frequencies=(500, 4000), left=(30, 60), right=(30, 60))
@@ -309,6 +311,42 @@ def test_a_sessions_fitting_needs_a_yes(user, scene, tmp_path):
         assert asked
         controls = user.screen.player.controls
         assert (controls.audiogram, controls.fitting) == (audiogram, settings.fitting)
+
+
+def test_saving_keeps_the_fitting_and_devices_that_were_turned_down(user, scene, tmp_path):
+    settings, devices = load_settings(fitting={"ratio": 3}), Choice(input="Another interface")
+    save_session(tmp_path, Session(settings=settings, audiogram=LOSS, devices=devices, recording=(scene.mixture,)))
+
+    def decline_both(question):
+        question.reject()
+        user.will_answer("Keep mine")
+
+    user.will_answer(decline_both)
+    user.drop(tmp_path)
+    user.settle()
+    user.state.change(seed=7)
+    user.focus(user.screen.process)
+    user.press("Ctrl+Shift+S")
+    user.settle()
+    saved = open_session(tmp_path)
+    assert (saved.audiogram, saved.devices, saved.settings) == (LOSS, devices, changed(settings, seed=7))
+
+    user.state.set_audiogram(other := LOSS.with_threshold(0, 500, 45))
+    user.press("Ctrl+Shift+S")
+    user.settle()
+    assert open_session(tmp_path).audiogram == other
+
+
+def test_a_save_is_not_cut_short_unasked(user, scene, tmp_path):
+    user.open_scene(scene)
+    for name, leave in (("closed", user.window.close), ("demo", user.window.play_demo)):
+        user.will_choose(tmp_path / name)
+        user.window.menus.actions["Save session as"].trigger()
+        asked = user.will_answer("Wait")
+        leave()
+        assert asked == ["Still saving"]
+        user.settle()
+        assert open_session(tmp_path / name).recording
 
 
 def test_a_batch_goes_past_a_bad_file_and_resumes_after_cancel(user, scene, tmp_path):

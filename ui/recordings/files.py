@@ -26,6 +26,8 @@ class Files(QObject):
         self._project, self._screen, self._state = project, screen, project.state
 
     def may_close(self) -> bool:
+        if self._project.saving:
+            return dialogs.confirm(self._screen, "Still saving", "A save has not ended yet.", "Stop saving", "Wait")
         text = f"The results for {self._project.opened.title} are not saved."
         return not self._project.costly or dialogs.confirm(self._screen, "Unsaved results", text, "Discard them")
 
@@ -97,6 +99,7 @@ class Files(QObject):
                 state.set_settings(session.settings)
                 state.set_audiogram(session.audiogram)
             else:
+                self._project.declined["audiogram"] = state.audiogram
                 self._project.said.emit("The session's fitting is not in use.", "info")
         if (devices := session.devices) and devices != load_choice():
             output = devices.output or "the system's default output"
@@ -105,5 +108,7 @@ class Files(QObject):
                 state.sound_claimed.emit(self)
                 save_choice(devices)
                 state.devices_changed.emit()
+            else:
+                self._project.declined["devices"] = load_choice()
         if devices == load_choice():
             state.session_opened.emit(session)

@@ -14,12 +14,14 @@ from hearaid.workbench.session import SavedResult, Session
 from hearaid.workbench.takes import Opened, Take
 from hearaid_ui.common.controls import method_title
 from hearaid_ui.common.jobs import Runner
+from hearaid_ui.common.presets import with_fitting
 from hearaid_ui.common.state import AppState
 from hearaid_ui.recordings.scratch import Scratch
 
 OPENING = "hearaid.workbench.opening"
 _MAKING = "hearaid.workbench.making"
 _COSTLY_SECONDS = 120
+_SAVING = "Saving"
 
 
 class Project(QObject):
@@ -40,8 +42,11 @@ class Project(QObject):
         self.take: Take | None = None
         self._unread: tuple[SavedResult, ...] = ()
         """An opened session's results that are not takes yet. A save must keep them."""
+        self.declined: dict[str, object] = {}
+        """For an opened session's "audiogram" or "devices" that the user turned down, what stayed in force instead."""
         self.unsaved = False
         self.opening = False
+        self._doing = ""
         self.reader = Runner(self, process=True)
         """For quick jobs. It loads no method, so it answers even while `worker` compiles."""
         self.worker = Runner(self, process=True)
@@ -66,6 +71,10 @@ class Project(QObject):
         return self.opened.session.layout is not None and bool(self.opened.before) and not self.opening
 
     @property
+    def saving(self) -> bool:
+        return self.worker.busy and self._doing == _SAVING
+
+    @property
     def costly(self) -> bool:
         """Whether closing it would lose results that take long to make again."""
         return self.opened.seconds > _COSTLY_SECONDS and (self.worker.busy or (self.unsaved and bool(self.takes)))
@@ -78,7 +87,7 @@ class Project(QObject):
             self._scratch.discard(take.saved.file for take in self.takes)
             self.opened, self.opening = replace(opened, title=title or opened.title), False
             self.takes, self.take, self.unsaved = [], None, False
-            self._unread = opened.session.results
+            self._unread, self.declined = opened.session.results, {}
             self.replaced.emit()
             self.inputs_changed.emit()
             self.takes_changed.emit()
@@ -141,7 +150,7 @@ class Project(QObject):
 
         if self.take:
             clip, audiogram = self.take.sound.sound, self.state.audiogram if fitted else None
-            self.work("Saving", f"{_MAKING}:save_sound", clip, path, self.session, audiogram, then=saved)
+            self.work(_SAVING, f"{_MAKING}:save_sound", clip, path, self.session, audiogram, then=saved)
 
     def save_session(self, folder: Path, then: Callable[[], object]) -> None:
         def saved(_: Session) -> None:
@@ -149,9 +158,15 @@ class Project(QObject):
             self.said.emit(f"Saved the session in {folder}.", "good")
             then()
 
-        self.work("Saving", "hearaid.workbench.session:save_session", folder, self.session, then=saved)
+        # Not using a session's fitting or devices is no wish to erase them from it.
+        now, own = self.session, self.opened.session
+        kept = {key: getattr(own, key) for key, instead in self.declined.items() if getattr(now, key) == instead}
+        if "audiogram" in kept:
+            kept["settings"] = with_fitting(now.settings, own.settings)
+        self.work(_SAVING, "hearaid.workbench.session:save_session", folder, now.model_copy(update=kept), then=saved)
 
     def work(self, name: str, job: str, *args: Any, then: Callable[[Any], object] | None = None) -> None:
+        self._doing = name
         self.working.emit(name)
         self.worker.start(job, *args, then=then)
 
