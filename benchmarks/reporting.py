@@ -15,15 +15,16 @@ def table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def spread(values: Array, digits: int = 1) -> str:
     """The mean and the standard deviation."""
-    return f"{values.mean():+.{digits}f}" + (f" ± {values.std(ddof=1):.{digits}f}" if len(values) > 1 else "")
+    return f"{values.mean():+.{digits}f} ± {values.std(ddof=1):.{digits}f}"
 
 
 def verdict(values: Array, least: float = 0, most: float = np.inf) -> str:
     """Whether the mean lies between the limits. It is unsure if the mean's 95 % interval reaches over one."""
     mean, count = values.mean(), len(values)
-    margin = student.ppf(0.975, count - 1) * values.std(ddof=1) / count**0.5 if count > 1 else np.inf
-    sure = min(abs(mean - least), abs(mean - most)) > margin
-    return ("held" if least < mean < most else "did not hold") + ("" if sure else " (unsure)")
+    margin = student.ppf(0.975, count - 1) * values.std(ddof=1) / count**0.5
+    if min(abs(mean - least), abs(mean - most)) <= margin:
+        return "unsure"
+    return "held" if least < mean < most else "did not hold"
 
 
 def filled(text: str, parts: Mapping[str, str]) -> str:

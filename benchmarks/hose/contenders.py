@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import hearaid
 from benchmarks.hose.baselines import BASELINES
-from benchmarks.hose.scenes import CONDITIONS, Hose
+from benchmarks.hose.scenes import CONDITIONS, hose
 from hearaid.arrays import RATE
 from hearaid.scenes.scores import sdr
 
@@ -35,15 +35,20 @@ GAINS = {
 }
 VARIANTS = BATCHES | BASES | STREAMS | GAINS
 VARIANT_SNRS = (-10, 0)
+SEPARATOR_TRIALS = 3
+"""IVA and MNMF take longer than all the rest together, and trail so far that a few trials tell."""
 
 
-def contenders(snr_db: int) -> list[str]:
-    return ["input", *BASELINES, *METHODS, *(VARIANTS if snr_db in VARIANT_SNRS else ())]
+def contenders(trial: int, snr_db: int) -> list[str]:
+    baselines = [name for name in BASELINES if trial < SEPARATOR_TRIALS or name not in ("IVA", "MNMF")]
+    return ["input", *baselines, *METHODS, *(VARIANTS if snr_db in VARIANT_SNRS else ())]
 
 
-def measure(name: str, scene: Hose, condition: str, snr_db: int) -> dict[str, float]:
+def measure(trial: int, condition: str, snr_db: int, name: str) -> dict[str, Any]:
     """`sdr`, and for a method with gains behind a door `shade`: the highest shaded gain over the lowest other one."""
-    mixture, figures = scene.mixture(snr_db), {}
+    scene = hose(condition, trial)
+    mixture = scene.mixture(snr_db)
+    figures: dict[str, Any] = {"name": name, "condition": condition, "trial": trial, "snr": snr_db}
     if name == "input":
         outputs = mixture[:, :1]
     elif name in BASELINES:

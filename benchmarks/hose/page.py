@@ -16,8 +16,10 @@ PAGE = Path(__file__).resolve().parents[2] / "docs" / "reproduction-bando.md"
 _CONTENDERS = [*METHODS, *BASELINES]
 
 
-def write(results: Results, size: str, page: Path) -> None:
+def write(results: Results, page: Path) -> None:
     """Write the figures beside `page`, and `page` itself with the manual's text around fresh tables."""
+    scenes = len(differences(results, "VB-RNTF", "input"))
+    size = f"This page shows `--trials {scenes // len(ALL)}`: {scenes} scenes, each at {len(SNRS)} SNRs."
     parts = {"size": size, "claims": _claims(results), "methods": _methods(results), "variants": _variants(results)}
     (page.parent / "figures").mkdir(parents=True, exist_ok=True)
     for name, figure in (("methods", _methods_figure(results)), ("variants", _variants_figure(results))):
