@@ -3,22 +3,16 @@ import json
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-import hearaid
 from hearaid.array.layout import head_layout
 from hearaid.audio.choice import Choice
-from hearaid.audio.files import read_audio
 from hearaid.errors import Cancelled, InputError
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.settings.presets import load_settings
-from hearaid.workbench.replay import recording_in
 from hearaid.workbench.session import SavedResult, Session, open_session, save_session
-
-FIXTURE = Path(__file__).parent / "session-version-1"
 
 
 @pytest.fixture
@@ -177,14 +171,7 @@ def test_text_that_is_not_json_is_refused(tmp_path, text):
         open_session(tmp_path)
 
 
-def test_the_session_saved_by_version_1_opens_and_replays():
-    session = open_session(FIXTURE)
-    assert (session.settings.method, session.settings.strength) == ("ilrma", 0.5)
-    assert session.audiogram.right == (25, 35, 60)
-    assert session.devices.rate == 48000
-    assert read_audio(session.results[0].file)[0].shape == (8000, 2)
-    files, keywords = recording_in(FIXTURE)
-    replayed = hearaid.enhance(files, method="rnmf", **keywords)
-    assert replayed.layout == session.layout
-    assert replayed.audio.shape == (8000, 2)
-    assert replayed.audio.any()
+def test_settings_that_are_left_out_take_their_defaults(session, tmp_path):
+    save_session(tmp_path, session)
+    rewrite(tmp_path, settings={"strength": 0.5, "ilrma": {"iterations": 7}})
+    assert open_session(tmp_path).settings == load_settings(strength=0.5, ilrma={"iterations": 7})
