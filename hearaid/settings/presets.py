@@ -42,14 +42,19 @@ def _differences(base: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str
     }
 
 
+def with_defaults(given: Any) -> Any:
+    """Settings that a table leaves out, such as those added since it was saved, take their defaults."""
+    return _merged(_defaults(), given) if isinstance(given, Mapping) else given
+
+
 def load_settings(preset: Preset | None = None, **changes: Any) -> Settings:
     """The defaults, then a preset by name or file, then `changes`, as in `load_settings(rntf={"bases": 8})`."""
     if preset is None:
-        return validated(Settings, _merged(_defaults(), changes), "Settings")
+        return validated(Settings, with_defaults(changes), "Settings")
     path = _SHELF.find(preset)
     values = read_document(path)
     values.pop("description", None)
-    return changed(validated(Settings, _merged(_defaults(), values), path, strict=True), **changes)
+    return changed(validated(Settings, with_defaults(values), path, strict=True), **changes)
 
 
 def changed(settings: Settings, **changes: Any) -> Settings:

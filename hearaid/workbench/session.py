@@ -17,7 +17,7 @@ from hearaid.audio.choice import Choice
 from hearaid.errors import Cancelled, InputError
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.folders import make_folder, numbered, portable
-from hearaid.settings.presets import load_settings
+from hearaid.settings.presets import with_defaults
 from hearaid.settings.records import read_record, write_record
 from hearaid.settings.schema import Settings
 from hearaid.settings.validation import validated
@@ -29,19 +29,7 @@ _KIND = "session"
 _SUBFOLDERS = _RECORDING, _CALIBRATION, _REFERENCE, _RESULTS = "recording", "calibration", "reference", "results"
 _CHUNK = 1 << 22
 
-
-def _completed(given: Any) -> Any:
-    """Settings that a file leaves out, such as those added since it was saved, take their defaults."""
-    if not isinstance(given, dict):
-        return given
-    defaults = load_settings().model_dump()
-    tables = {
-        key: defaults[key] | value for key, value in given.items() if type(value) is type(defaults.get(key)) is dict
-    }
-    return defaults | given | tables
-
-
-_Settings = Annotated[Settings, BeforeValidator(_completed)]
+_Settings = Annotated[Settings, BeforeValidator(with_defaults)]
 _File = Annotated[Path, PlainSerializer(lambda path: path.as_posix())]
 
 
