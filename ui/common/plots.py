@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
 from hearaid.arrays import Array
@@ -41,7 +41,8 @@ class Plot(pg.PlotWidget):
         for side in self._labels:
             self.getAxis(side).enableAutoSIPrefix(False)
             self.getAxis(side).setStyle(maxTickLevel=1, tickLength=3)
-        state.theme_changed.connect(self.restyle)
+        self._stale = False
+        state.theme_changed.connect(self._follow_theme)
         Plot.restyle(self)
 
     def colour(self, which: int | str) -> str:
@@ -95,6 +96,17 @@ class Plot(pg.PlotWidget):
                 text.setText(text.text, color=theme.text)
         for item in self._curves:
             self._paint(item)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        if self._stale:
+            self._follow_theme()
+
+    def _follow_theme(self) -> None:
+        """Most plots are on screens out of sight. They wait until they are shown."""
+        self._stale = not self.isVisible()
+        if not self._stale:
+            self.restyle()
 
     def _paint(self, item: Any) -> None:
         colour, width, dash = self._curves[item]

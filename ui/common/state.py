@@ -95,7 +95,8 @@ class AppState(QObject):
             self.muted_changed.emit(muted)
 
     def set_theme(self, name: str) -> None:
-        self.theme = THEMES[name]
         self.remembered.setValue("theme", name)
-        apply_palette(self.theme)
-        self.theme_changed.emit()
+        if THEMES[name] is not self.theme:
+            self.theme = THEMES[name]
+            apply_palette(self.theme)
+            self.theme_changed.emit()

@@ -70,7 +70,6 @@ def perform(task: Task, send: Send, stopped: Callable[[], bool]) -> tuple[str, A
 def _serve(pipe: Any) -> None:
     follow_parent()
     stop = False
-    stop = False
 
     def stopped() -> bool:
         nonlocal stop
