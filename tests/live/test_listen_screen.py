@@ -12,7 +12,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from hearaid.arrays import RATE
-from hearaid.audio.choice import PLAY_A_FILE, Choice, load_choice, save_choice
+from hearaid.audio.choice import PLAY_A_FILE, SIMULATED_ROOM, Choice, load_choice, save_choice
 from hearaid.audio.files import read_audio
 from hearaid.audio.writing import write_audio
 from hearaid.fitting.audiogram import Audiogram
@@ -196,6 +196,11 @@ def test_a_file_runs_with_no_output_and_a_full_disk_stops_only_the_recording(
     user.let_pass(0.5)
     assert (user.status.phase, user.status.recording, user.window.windowTitle()) == ("listening", None, "hearaid")
     assert len(read_audio(open_session(folder).recording)[0]) > RATE / 2
+
+    # The stream that is still closing must not paint over the next input's empty plots.
+    user.pick(screen.devices.input, SIMULATED_ROOM)
+    user.wait(lambda: screen.plan and user.status.phase == "closed")
+    assert not screen.plots.heard.image.image.any()
 
 
 def test_killing_the_window_leaves_nothing_running_and_a_session_that_replays(start_jack, open_window, cafe, tmp_path):

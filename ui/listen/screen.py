@@ -157,6 +157,10 @@ class ListenScreen(QWidget):
     def _starting(self) -> bool:
         return self.listener.listen in self._actions
 
+    def _is_chosen(self, plan: Plan | None) -> bool:
+        """A stream runs on for a moment after another input is chosen."""
+        return bool(plan and self.plan and (plan.input, plan.layout) == (self.plan.input, self.plan.layout))
+
     def _prepare(self, *actions: Callable[[], None]) -> None:
         """Make a plan of the choice, unless the stream is running on one, and then act."""
         self._actions += actions
@@ -283,7 +287,7 @@ class ListenScreen(QWidget):
         views = self.listener.views if self._running else None
         if views:
             views.refresh()
-            if self.isVisible():
+            if self.isVisible() and self._is_chosen(views.plan):
                 self.plots.draw(views)
         if views or self.microphones.bank.meters:
             self.microphones.bank.show_levels(views.meters if views else None)
@@ -303,12 +307,11 @@ class ListenScreen(QWidget):
                 if not self.isVisible():
                     self._state.screen_requested.emit("Listen")
         starting = self._starting or (self.listener.wanted and not status.wanted)
-        current = bool(plan and status.plan and (plan.input, plan.layout) == (status.plan.input, status.plan.layout))
         self.microphones.show_status(status, self.microphones.bank.meters, bool(plan and plan.captured))
-        self.calibration.show_status(status, current)
+        self.calibration.show_status(status, self._is_chosen(status.plan))
         self.sound.show_status(status, starting)
         self.plots.show_status(status)
-        if views and self._running:
+        if views and self._running and self._is_chosen(views.plan):
             self.plots.show_scores(status, views)
         title = self.window().windowTitle().removeprefix(_RECORDING)
         self.window().setWindowTitle(_RECORDING + title if status.recording else title)
