@@ -11,7 +11,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 
 import hearaid
-from hearaid.array.layouts import load_layout
+from hearaid.array.layouts import load_layout, save_layout
 from hearaid.audio.choice import Choice
 from hearaid.audio.files import read_audio
 from hearaid.fitting.audiogram import Audiogram
@@ -131,7 +131,10 @@ def test_cancel_stops_the_work_and_the_next_run_succeeds(user, scene):
     user.state.change(method="rntf", rntf={"iterations": 1000})
     user.click(user.screen.process)
     user.wait(lambda: user.screen.progress.bar.value() > 0)
+    after = user.screen.views.page("Before and after").after
+    assert "please wait" in after.accessibleName()
     user.click(user.screen.progress.cancel)
+    assert "press Process" in after.accessibleName()
     assert not user.screen.progress.isVisible()
     user.process("ILRMA")
     assert [take.saved.name for take in user.project.takes] == ["ILRMA"]
@@ -374,3 +377,13 @@ def test_a_batch_goes_past_a_bad_file_and_resumes_after_cancel(user, scene, tmp_
     assert "Done earlier" in states
     assert batch.summary.text() == "4 of 5 done, 1 failed"
     assert sorted(path.stem for path in (tmp_path / "day" / "enhanced").glob("*.wav")) == list("acde")
+
+
+def test_the_batch_offers_a_layout_that_was_saved_since_it_was_last_shown(user):
+    batch = user.screen.views.show_page("Batch")
+    user.screen.views.show_page("Before and after")
+    save_layout(load_layout("ears").model_copy(update={"name": "newer"}))
+    user.screen.views.show_page("Batch")
+    user.pick(batch.layouts, "newer")
+    assert batch.layouts.currentData() == "newer"
+    user.pick(batch.layouts, "Usual layout")

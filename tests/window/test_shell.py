@@ -78,6 +78,13 @@ def test_the_dialogs_are_accessible_too(user):
     assert edited == {key: fields for key, fields in tables.items() if key != "fitting"}
 
 
+def test_a_screen_reader_hears_a_buttons_present_text(user):
+    sample = user.window.screen_named("Fitting").sample
+    for playing, text in ((True, "Stop"), (False, "Play speech")):
+        user.window.screen_named("Fitting").player.playing_changed.emit(playing)
+        assert QAccessible.queryAccessibleInterface(sample).text(QAccessible.Text.Name) == text
+
+
 def test_one_key_mutes_even_in_a_number_field_and_shows_it_in_words(user):
     user.press("M")
     assert user.screen.player.controls.muted
@@ -175,8 +182,11 @@ def test_text_has_the_contrast_that_wcag_asks_for(theme):
 
 def test_the_theme_reaches_the_plots_and_is_remembered_with_the_windows_state(user):
     user.state.set_theme("light")
+    out_of_sight = user.window.screen_named("Fitting").editor.chart
     user.press("Ctrl+T")
     assert user.screen.waveform.grab().toImage().pixelColor(5, 5).name() == THEMES["dark"].panel
+    user.window.show_screen("Fitting")
+    assert out_of_sight.grab().toImage().pixelColor(5, 5).name() == THEMES["dark"].panel
     other = MainWindow(user.state, "Recordings")
     other.show()
     other.resize(other.width(), 640)

@@ -114,7 +114,6 @@ class BuilderScreen(QWidget):
         if self._playing:
             self._playing = self._playing if active else None
             self.listen.setText("Stop listening" if active else "Listen live")
-            self.listen.setAccessibleName(self.listen.text())
             self.listening.setText(text or _NOT_LISTENING)
 
     def _send(self) -> None:

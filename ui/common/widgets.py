@@ -60,7 +60,8 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
 
 def button(text: str, action: Callable[[], object] | None = None, role: str = "", tip: str = "") -> QPushButton:
     """`role` is "primary", or "danger" for a checkable button such as Mute."""
-    widget = named(QPushButton(text), text.replace("&", "").rstrip("…"), tip)
+    # With no name of its own, Qt gives screen readers the text as it is at the time.
+    widget = named(QPushButton(text), "", tip)
     widget.setProperty("role", role)
     # A click leaves the focus alone, so that Space goes on meaning what it does on the screen.
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)

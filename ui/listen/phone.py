@@ -87,6 +87,4 @@ class PhoneControl:
         notes = [phone.error] if phone.error else lines[:1] + turned * bool(self.phone.turned_down_db)
         self.note.setText(" ".join(notes))
         self.note.setVisible(bool(notes))
-        title = "Phone" if phone.stage == "paired" else "Add phone"
-        self.button.setText(f"{title}…")
-        self.button.setAccessibleName(title)
+        self.button.setText("Phone…" if phone.stage == "paired" else "Add phone…")

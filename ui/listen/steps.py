@@ -18,12 +18,6 @@ _VOLUME_DB = (-40, 12)
 _NO_CALIBRATION = "Records the room's noise while no one near you talks. Listen does it if you have not."
 
 
-def _retitle(widget: QPushButton, text: str) -> None:
-    if widget.text() != text:
-        widget.setText(text)
-        widget.setAccessibleName(text)
-
-
 def _switch(text: str, role: str, tip: str) -> QPushButton:
     widget = button(text, role=role, tip=tip)
     widget.setCheckable(True)
@@ -97,7 +91,7 @@ class CalibrateCard(Card):
     def show_status(self, status: Status, current: bool) -> None:
         """`current` is whether the status is about the input that is chosen now."""
         verdict, left = status.verdict if current else None, status.countdown
-        _retitle(self.start, "Calibrate" if verdict is None else "Recalibrate")
+        self.start.setText("Calibrate" if verdict is None else "Recalibrate")
         self.countdown.setVisible(left is not None)
         if left is not None:
             self.countdown.setValue(round(100 * (1 - left / self._state.settings.live.calibration_seconds)))
@@ -159,12 +153,10 @@ class SoundCard(Card):
         self._decibels.setText(f"{self.volume.value():+} dB".replace("-", "−").replace("+0", "0"))
 
     def show_status(self, status: Status, preparing: bool) -> None:
-        _retitle(
-            self.listen, "Stop" if status.wanted or preparing else "Resume" if status.phase == "lost" else "Listen"
-        )
+        self.listen.setText("Stop" if status.wanted or preparing else "Resume" if status.phase == "lost" else "Listen")
         self.headline.setText(headline(status, preparing))
         troubled = status.phase == "lost" or status.audio.howling
         set_role(self.headline, "error" if troubled else "info" if status.wanted else "muted")
         self.record.setEnabled(status.phase == "listening")
         self.record.setChecked(status.recording is not None)
-        _retitle(self.record, f"● Rec {clock(status.recorded_seconds)}" if status.recording else "Record")
+        self.record.setText(f"● Rec {clock(status.recorded_seconds)}" if status.recording else "Record")

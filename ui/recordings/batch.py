@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QWidget
 
 from hearaid.array.layouts import list_layouts
@@ -43,8 +44,6 @@ class Batch(QWidget):
         self.layouts = combo("Layout of the batch's recordings")
         self.layouts.setMinimumContentsLength(14)
         self.layouts.addItem("Usual layout", None)
-        for name in list_layouts():
-            self.layouts.addItem(name, name)
         self.fitted = named(QCheckBox("Fitted"), "Apply the fitting", "Amplify the results for the audiogram in force.")
         self.table = Table("Queue")
         self.progress = ProgressRow(self.runner, "Processing")
@@ -69,6 +68,12 @@ class Batch(QWidget):
             first = paths[0]
             beside = (first if first.is_dir() else first.parent) / "enhanced"
             self._plan([*self._paths, *paths], self._folder or beside, self._noise)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """The user may have saved a layout since."""
+        for name in list_layouts():
+            if self.layouts.findData(name) < 0:
+                self.layouts.addItem(name, name)
 
     def shutdown(self) -> None:
         self._planner.shutdown()
@@ -108,7 +113,7 @@ class Batch(QWidget):
         self._folder_name.setText(str(folder or ""))
         self._folder_name.setToolTip(tooltip(str(folder or "")))
         self.noise.setText(f"Remove {noise[0].name[:24]}".replace("&", "&&") if noise else "Noise file…")
-        self.noise.setAccessibleName(self.noise.text())
+        self.start.setText("Start")
         self._enable()
 
     def _start(self) -> None:
@@ -140,7 +145,6 @@ class Batch(QWidget):
         if not busy:
             ended = len(self._states) == len(self._jobs)
             self.start.setText("Start" if ended else "Resume")
-            self.start.setAccessibleName(self.start.text())
 
     def _enable(self) -> None:
         idle = not (self.runner.busy or self._planner.busy)

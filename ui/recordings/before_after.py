@@ -33,12 +33,18 @@ class BeforeAfter(QWidget):
         self.setLayout(layout)
         project.takes_changed.connect(self._show)
         project.inputs_changed.connect(self._show)
+        project.worker.busy_changed.connect(self._show_after)
         self._show()
+
+    def _show_after(self) -> None:
+        project, take = self._project, self._project.take
+        hint = "please wait…" if project.worker.busy else "press Process" if project.opened.before else ""
+        self.after.show_track(take.sound if take else None, "After", take.saved.name if take else hint)
 
     def _show(self) -> None:
         project, take = self._project, self._project.take
         self.before.show_track(project.before, "Before", "the microphones at the ears")
-        self.after.show_track(take.sound if take else None, "After", take.saved.name if take else "press Process")
+        self._show_after()
         iterations = take.insight.iterations if take and take.insight else None
         for item, curve in (
             (self.sdr_before, take and take.sdr_before),

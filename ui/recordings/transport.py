@@ -127,7 +127,6 @@ class Transport(QWidget):
 
     def _show_playing(self, playing: bool) -> None:
         self.play.setText("Pause" if playing else "Play")
-        self.play.setAccessibleName(self.play.text())
 
     def _show_place(self, seconds: float) -> None:
         if not self.place.isSliderDown():
