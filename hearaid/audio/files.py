@@ -7,8 +7,10 @@ import tempfile
 import threading
 import weakref
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import IO, TYPE_CHECKING, BinaryIO
 
 import numpy as np
 import soundfile
@@ -17,6 +19,10 @@ from hearaid.arrays import Audio
 from hearaid.audio.resampling import at_rate
 from hearaid.audio.source import Source, Stacked, check_size, checked_rate
 from hearaid.errors import InputError
+from hearaid.storage import writing
+
+if TYPE_CHECKING:
+    import av
 
 PathLike = str | os.PathLike[str]
 
@@ -123,24 +129,23 @@ class _DecodedFile(Source):
     """Decoded once to a scratch file, since these formats cannot seek to a sample."""
 
     def __init__(self, path: Path, options: dict[str, str] = _CONTAINERS) -> None:
-        import av
-
-        self._scratch = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, self._scratch.close)
         self._lock = threading.Lock()
         self.samples = 0
-        try:
-            with path.open("rb") as file, av.open(file, "r", container_options=options) as container:
-                to_float = av.AudioResampler(format="flt")
-                for frame in container.decode(audio=0):
-                    for packed in to_float.resample(frame):
-                        self.rate, self.channels = packed.sample_rate, packed.layout.nb_channels
-                        self._scratch.write(packed.to_ndarray().tobytes())
-                        self.samples += packed.samples
-        except (av.FFmpegError, IndexError, ValueError):
-            self.notes = _ends_early(path, self) if self.samples else ()
+        faults: list[int] = []
+        with path.open("rb") as file, writing(Path(tempfile.gettempdir())):
+            self._scratch = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, _discard, self._scratch)
+            for frame in _frames(file, options, lambda: faults.append(self.samples)):
+                self.rate, self.channels = frame.sample_rate, frame.layout.nb_channels
+                self._scratch.write(frame.to_ndarray().tobytes())
+                self.samples += frame.samples
+            self._scratch.flush()
         if not self.samples:
             raise InputError(f"{path} is not an audio file that can be read, or was cut off before its index.")
+        if faults and faults[0] < self.samples:
+            self.notes = (f"{path.name} is damaged at {faults[0] / self.rate:.2f} s; that part was skipped.",)
+        if self.samples in faults:
+            self.notes += _ends_early(path, self)
 
     def _read(self, start: int, stop: int) -> Audio:
         audio = np.empty((stop - start, self.channels), np.float32)
@@ -148,3 +153,27 @@ class _DecodedFile(Source):
             self._scratch.seek(start * self.channels * audio.itemsize)
             self._scratch.readinto(audio.data)
         return audio
+
+
+def _frames(file: BinaryIO, options: dict[str, str], on_fault: Callable[[], None]) -> Iterator["av.AudioFrame"]:
+    """All that can be decoded, as interleaved floats."""
+    import av
+
+    to_float = av.AudioResampler(format="flt")
+    try:
+        # By default PyAV refuses a file whose tags are not UTF-8, and ID3v1's are Latin-1.
+        with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
+            for packet in container.demux(container.streams.audio[0]):
+                try:
+                    for frame in packet.decode():
+                        yield from to_float.resample(frame)
+                except av.InvalidDataError:
+                    on_fault()
+    except (av.FFmpegError, IndexError, ValueError):
+        on_fault()
+
+
+def _discard(scratch: IO[bytes]) -> None:
+    # Closing tries again to write what a full disk has refused.
+    with suppress(OSError):
+        scratch.close()

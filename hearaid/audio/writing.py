@@ -20,7 +20,8 @@ _FORMATS = {
     ".aif": ("AIFF", "FLOAT"),
     ".ogg": ("OGG", "VORBIS"),
 }
-_WAV_BYTES = 2**32 - 2**16
+_CHUNK_BYTES = 2**32 - 2**16
+"""WAV and AIFF state their length in 32 bits."""
 _BLOCK = 1 << 15
 """libsndfile's Vorbis encoder puts each write on the stack."""
 
@@ -49,19 +50,22 @@ def audio_writer(path: PathLike, rate: int, channels: int, samples: int = 0) -> 
     path = Path(path)
     check_output(path)
     kind, subtype = _FORMATS[path.suffix.lower()]
-    if kind == "WAV" and 4 * samples * channels > _WAV_BYTES:
-        kind = "RF64"
+    if 4 * samples * channels > _CHUNK_BYTES:
+        if kind == "AIFF":
+            raise InputError(f"Cannot write {path}: an AIFF file holds 4 GB at most. Use .wav or .flac.")
+        kind = "RF64" if kind == "WAV" else kind
     try:
-        with (
-            atomic(path) as scratch,
-            soundfile.SoundFile(native(scratch), "w", rate, channels, subtype, format=kind) as file,
-        ):
+        with atomic(path) as scratch:
+            with soundfile.SoundFile(native(scratch), "w", rate, channels, subtype, format=kind) as file:
 
-            def write(audio: Audio) -> None:
-                for start in range(0, len(audio), _BLOCK):
-                    file.write(np.ascontiguousarray(audio[start : start + _BLOCK]))
+                def write(audio: Audio) -> None:
+                    for start in range(0, len(audio), _BLOCK):
+                        file.write(np.ascontiguousarray(audio[start : start + _BLOCK]))
 
-            yield write
+                yield write
+            # FLAC and Ogg write their last frames on closing, and libsndfile does not say if that fails.
+            if soundfile.info(native(scratch)).frames != file.frames:
+                raise InputError(f"Cannot write {path}: its end was not stored. Is the disk full?")
     except soundfile.LibsndfileError as error:
         raise InputError(f"Cannot write {path}: {error.error_string.rstrip('.')}. Is the disk full?") from error
 

@@ -1,5 +1,7 @@
 import os
 import sys
+import tempfile
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hearaid import InputError
-from hearaid.audio.files import open_audio, read_audio
+from hearaid.audio.files import open_audio
 from hearaid.audio.overview import overview
 from hearaid.audio.resampling import at_rate
 from hearaid.audio.source import ArraySource, Source
@@ -64,18 +66,62 @@ def test_lossy_forms_keep_their_timing_in_any_span(tmp_path, name):
     np.testing.assert_allclose(source.read(12345, 20000), source.read()[12345:20000], atol=1e-6)
 
 
+def test_mp3_with_a_latin_1_tag_reads_like_one_without(tmp_path):
+    soundfile.write(plain := tmp_path / "plain.mp3", hiss(RATE), RATE)
+    (tmp_path / "tagged.mp3").write_bytes(plain.read_bytes() + "TAGCafé".encode("latin-1").ljust(128, b"\0"))
+    tagged = open_audio(tmp_path / "tagged.mp3")
+    assert tagged.notes == ()
+    np.testing.assert_array_equal(tagged.read(), open_audio(plain).read())
+
+
+def test_mp3_is_read_on_past_a_part_that_is_not_sound(tmp_path):
+    soundfile.write(path := tmp_path / "joined.mp3", hiss(RATE), RATE)
+    path.write_bytes(path.read_bytes() + b"ID3\3\0\0\0\0\0\x40" + bytes(64) + path.read_bytes())
+    source = open_audio(path)
+    (note,) = source.notes
+    assert source.seconds >= 2 and "is damaged at 1.0" in note
+
+
+@contextmanager
+def room_for(size):
+    """As on a disk that is full once a file has this size."""
+    resource = pytest.importorskip("resource")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_full_temporary_folder_is_named(tmp_path):
+    soundfile.write(tmp_path / "a.mp3", hiss(RATE), RATE)
+    with pytest.raises(InputError) as refusal, room_for(RATE):
+        open_audio(tmp_path / "a.mp3")
+    assert f"Cannot write {tempfile.gettempdir()}:" in str(refusal.value)
+
+
+@pytest.mark.parametrize("ending", ["wav", "flac", "ogg", "aiff"])
+def test_disk_that_fills_at_the_last_bytes_leaves_no_short_file(tmp_path, ending):
+    audio, whole = hiss(RATE, 2), tmp_path / f"whole.{ending}"
+    write_audio(whole, audio, RATE)
+    with pytest.raises(InputError, match="disk full"), room_for(whole.stat().st_size - 100):
+        write_audio(tmp_path / f"short.{ending}", audio, RATE)
+    assert list(tmp_path.iterdir()) == [whole]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
 def test_name_in_an_old_encoding(tmp_path):
     path = tmp_path / os.fsdecode(b"caf\xe9.wav")
     write_audio(path, hiss(100), RATE)
-    np.testing.assert_array_equal(read_audio(path)[0], hiss(100))
+    np.testing.assert_array_equal(open_audio(path).read(), hiss(100))
 
 
 def test_several_files_are_the_channels_in_order(tmp_path):
     audio = hiss(1000, 3)
     write_audio(tmp_path / "pair.wav", audio[:, :2], RATE)
     write_audio(tmp_path / "one.wav", audio[:, 2:], RATE)
-    np.testing.assert_array_equal(read_audio([tmp_path / "one.wav", tmp_path / "pair.wav"])[0], audio[:, [2, 0, 1]])
+    np.testing.assert_array_equal(open_audio([tmp_path / "one.wav", tmp_path / "pair.wav"]).read(), audio[:, [2, 0, 1]])
 
 
 @pytest.mark.parametrize("ending", ["wav", "flac", "mp3", "m4a", "raw"])
@@ -106,13 +152,18 @@ def test_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
         write(hiss(99))
         raise KeyboardInterrupt
     assert list(tmp_path.iterdir()) == [path]
-    np.testing.assert_array_equal(read_audio(path)[0], hiss(10) * 100)
+    np.testing.assert_array_equal(open_audio(path).read(), hiss(10) * 100)
 
 
 def test_output_too_long_for_wav_is_rf64(tmp_path):
     with audio_writer(tmp_path / "out.wav", 192000, 2, samples=3600 * 192000) as write:
         write(hiss(10, 2))
     assert soundfile.info(tmp_path / "out.wav").format == "RF64"
+
+
+def test_output_too_long_for_aiff_is_refused(tmp_path):
+    with pytest.raises(InputError, match="4 GB"), audio_writer(tmp_path / "out.aiff", 192000, 2, 3600 * 192000):
+        pass
 
 
 def test_overview_shows_each_columns_extremes():
