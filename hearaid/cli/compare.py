@@ -13,9 +13,7 @@ from hearaid.workbench.table import as_text, write_csv
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "files", type=Path, nargs="+", metavar="FILE", help="the recording's files, or a session's or a scene's folder"
-    )
+    parser.add_argument("files", action=options.Files, help="the recording's files, or a session's or a scene's folder")
     parser.add_argument(
         "--methods",
         "--method",
@@ -42,12 +40,8 @@ def _methods(text: str) -> list[str]:
 
 def run(args: argparse.Namespace) -> int:
     from hearaid.workbench.compare import compare, usual_methods
-    from hearaid.workbench.replay import recording_in
 
-    files, keywords = recording_in(args.files[0]) if len(args.files) == 1 else (args.files, {})
-    if args.noise or args.noise_span:
-        keywords |= {"noise": args.noise, "noise_span": args.noise_span}
-    keywords |= options.keywords_from(args) | ({"reference": args.reference} if args.reference else {})
+    files, keywords = options.recording_from(args)
     if args.csv and (args.csv.suffix.lower() not in (".csv", ".txt") or not args.csv.absolute().parent.is_dir()):
         raise InputError(f"Cannot write {args.csv}: it must end in .csv and lie in a folder that exists.")
     if args.csv and args.audiogram and args.csv.resolve() == args.audiogram.resolve():

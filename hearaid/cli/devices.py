@@ -1,10 +1,10 @@
 """List the sound devices."""
 
 import argparse
-import json
 from dataclasses import asdict
 
 from hearaid.audio.devices import list_devices
+from hearaid.cli import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     devices = list_devices()
     if args.json:
-        print(json.dumps({"devices": [{"key": device.key} | asdict(device) for device in devices]}))
+        options.print_json({"devices": [{"key": device.key} | asdict(device) for device in devices]})
         return 0
     if not devices:
         print('No sound device was found. The inputs "Simulated room" and "Play a file" need none.')

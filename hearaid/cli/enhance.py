@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import hearaid
 from hearaid.cli import options
@@ -17,11 +17,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "files",
-        type=Path,
-        nargs="+",
-        metavar="FILE",
-        help="the recording, its channels in order, or a session's folder",
+        "files", action=options.Files, help="the recording, its channels in order, or a session's folder"
     )
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="the stereo file to write")
     parser.add_argument("--each", action="store_true", help="enhance each file or folder apart, into the folder OUT")
@@ -31,20 +27,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    keywords = options.keywords_from(args)
-    if args.noise or args.noise_span:
-        keywords |= {"noise": args.noise, "noise_span": args.noise_span}
-    return _each(args, keywords) if args.each else _one(args, keywords)
+    return _each(args) if args.each else _one(args)
 
 
-def _one(args: argparse.Namespace, keywords: dict[str, Any]) -> int:
-    from hearaid.workbench.replay import recording_in
-
-    files, stored = recording_in(args.files[0]) if len(args.files) == 1 else (args.files, {})
-    if args.reference:
-        keywords["reference"] = args.reference
+def _one(args: argparse.Namespace) -> int:
+    files, keywords = options.recording_from(args)
     with options.progress_bar("Enhancing") as progress:
-        result = hearaid.enhance(files, output=args.output, progress=progress, **stored | keywords)
+        result = hearaid.enhance(files, output=args.output, progress=progress, **keywords)
     if args.json:
         options.print_json({"output_file": args.output, **result.report, "scores": result.scores})
         return 0
@@ -54,7 +43,7 @@ def _one(args: argparse.Namespace, keywords: dict[str, Any]) -> int:
     return 0
 
 
-def _each(args: argparse.Namespace, keywords: dict[str, Any]) -> int:
+def _each(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     from hearaid.workbench.batch import run_batch
@@ -71,6 +60,7 @@ def _each(args: argparse.Namespace, keywords: dict[str, Any]) -> int:
             for warning in outcome.report["warnings"]:
                 tqdm.write(f"Warning: {outcome.job.inputs[0].name}: {warning}", file=sys.stderr)
 
+    keywords = options.keywords_from(args) | options.noise_from(args)
     jobs = plan_batch(args.files, args.output, skip=args.noise or ())
     with options.progress_bar(f"Enhancing {len(jobs)}") as progress:
         outcomes = run_batch(jobs, progress=progress, report=report, **keywords)

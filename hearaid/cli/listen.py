@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     inputs = live.add_mutually_exclusive_group()
     inputs.add_argument("--input", metavar="DEVICE", help=f'the microphones, or "{SIMULATED_ROOM}"')
-    inputs.add_argument("--play", type=Path, nargs="+", metavar="FILE", help="play a recording in place of microphones")
+    inputs.add_argument("--play", action=options.Files, help="play a recording in place of microphones")
     live.add_argument("--output", dest="output_device", metavar="DEVICE", help="the earphones")
     live.add_argument("--phone-input", metavar="DEVICE", help='a second device for the phone\'s channels, or "none"')
     live.add_argument("--rate", type=int, metavar="HZ", help="by default the input's own")
@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     file = parser.add_argument_group(
         "from a file", "The same code on a simulated clock, so that a run repeats exactly."
     )
-    file.add_argument("--from-file", type=Path, nargs="+", metavar="FILE", help="the recording, or its channels")
+    file.add_argument("--from-file", action=options.Files, help="the recording, or its channels")
     options.add_noise_options(parser)
     file.add_argument("-o", dest="out", type=Path, metavar="OUT", help="the stereo file to write")
     file.add_argument("--phone-delay", type=float, metavar="MS", help="make the phone's channels arrive this late")

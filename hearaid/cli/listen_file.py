@@ -8,7 +8,6 @@ from hearaid.audio.writing import audio_writer, check_output
 from hearaid.cli import options
 from hearaid.errors import InputError
 from hearaid.fitting.levels import FULL_SCALE_DB, file_levels
-from hearaid.fitting.reader import read_audiogram
 from hearaid.live.clock import SimulatedClock
 from hearaid.offline.job import check_samples, make_job
 from hearaid.settings.presets import changed
@@ -23,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
     settings = changed(options.settings_from(args), fitting={"cancel_feedback": False})
     source = open_audio(args.from_file)
     job = make_job(settings, source, args.layout, open_audio(args.noise) if args.noise else None, args.noise_span)
-    audiogram = read_audiogram(args.audiogram, args.listener) if args.audiogram else None
+    audiogram = options.audiogram_from(args)
     levels = file_levels(FULL_SCALE_DB if args.full_scale_db is None else args.full_scale_db)
     check_output(args.out, (*args.from_file, *(args.noise or ())))
     mixture, rate = job.mixture, job.mixture.rate
@@ -40,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
             write(clock.process(block))
             progress(min((index + 1) / mixture.seconds, 1))
     report = {"method": settings.method, **clock.report}
-    report["warnings"] = [*source.notes, *report["warnings"]]
+    report["warnings"] = [*source.notes, *(() if job.noise is None else job.noise.notes), *report["warnings"]]
     if args.json:
         facts = {"output": args.out, "rate": rate, "seconds": mixture.seconds, "layout": job.layout.name}
         options.print_json(facts | report | {"fitted": audiogram is not None})

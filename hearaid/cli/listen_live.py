@@ -21,7 +21,6 @@ from hearaid.cli import options
 from hearaid.cli.listen_phone import TerminalPhone, phone_place
 from hearaid.errors import InputError
 from hearaid.fitting.levels import FULL_SCALE_DB, UNCALIBRATED_NOTICE
-from hearaid.fitting.reader import read_audiogram
 from hearaid.folders import make_folder
 from hearaid.live.controller import Listener
 from hearaid.live.plan import Plan
@@ -35,7 +34,7 @@ _KEYS = "Enter mutes and unmutes. Type c to calibrate again, b to bypass, + or -
 
 def run(args: argparse.Namespace) -> int:
     settings = options.settings_from(args)
-    audiogram = read_audiogram(args.audiogram, args.listener) if args.audiogram else None
+    audiogram = options.audiogram_from(args)
     if args.seconds is not None and not args.seconds > 0:
         raise InputError("--seconds must be more than 0.")
     if args.volume is not None and not -60 <= args.volume <= 12:
@@ -137,13 +136,8 @@ class _Session:
                     _say(f"Calibrating for {status.countdown:.0f} s: let no one near you talk.")
                 if status.phase == "listening" and self._began == math.inf:
                     self._began = status.seconds
-                    _say(
-                        *(
-                            [UNCALIBRATED_NOTICE]
-                            if status.plan and status.plan.output and not status.level_calibrated
-                            else []
-                        )
-                    )
+                    if status.plan and status.plan.output and not status.level_calibrated:
+                        _say(UNCALIBRATED_NOTICE)
                     _say(f"Listening, with a delay of {status.delay_ms:.1f} ms. Ctrl+C stops.")
                     if on_listening:
                         on_listening()

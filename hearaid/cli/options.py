@@ -1,20 +1,44 @@
 """The options and the ways of printing that the commands share."""
 
 import argparse
+import glob
 import json
 import math
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hearaid.errors import InputError
 from hearaid.settings.names import METHODS
 
 if TYPE_CHECKING:
+    from hearaid.fitting.audiogram import Audiogram
     from hearaid.settings.schema import Settings
 
 _SETTINGS = ("method", "strength", "direction", "seed")
+
+
+class Files(argparse.Action):
+    """One or more paths. Windows' shells leave * and ? for the program to expand."""
+
+    def __init__(self, option_strings: list[str], dest: str, **keywords: Any) -> None:
+        super().__init__(option_strings, dest, nargs="+", metavar="FILE", **keywords)
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, args: argparse.Namespace, names: Any, option: Any = None
+    ) -> None:
+        setattr(args, self.dest, [path for name in names for path in self._expanded(name)])
+
+    def _expanded(self, name: str) -> list[Path]:
+        if os.path.lexists(name) or not {"*", "?"} & set(name):
+            return [Path(name)]
+        # Brackets are plain letters on Windows. Unlike Path.glob, this leaves hidden files out, as a shell does.
+        if not (matches := glob.glob(name.replace("[", "[[]"))):  # noqa: PTH207
+            raise argparse.ArgumentError(self, f"no file matches {name}")
+        return sorted(map(Path, matches))
 
 
 def add_options(parser: argparse.ArgumentParser, method: bool = True) -> None:
@@ -34,7 +58,7 @@ def add_options(parser: argparse.ArgumentParser, method: bool = True) -> None:
 
 def add_noise_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_mutually_exclusive_group()
-    group.add_argument("--noise", type=Path, nargs="+", metavar="FILE", help="the calibration: the noise alone")
+    group.add_argument("--noise", action=Files, help="the calibration: the noise alone")
     group.add_argument("--noise-span", type=span, metavar="START:END", help="seconds of the recording with noise alone")
 
 
@@ -59,6 +83,27 @@ def settings_from(args: argparse.Namespace) -> "Settings":
 def keywords_from(args: argparse.Namespace) -> dict[str, Any]:
     """The common options that were given, as keywords of `hearaid.enhance`."""
     return _given(args, (*_SETTINGS, "preset", "layout", "audiogram", "listener", "full_scale_db"))
+
+
+def noise_from(args: argparse.Namespace) -> dict[str, Any]:
+    """Both keywords or neither, so that either option replaces a stored calibration of either kind."""
+    return {"noise": args.noise, "noise_span": args.noise_span} if args.noise or args.noise_span else {}
+
+
+def recording_from(args: argparse.Namespace) -> tuple[list[Path], dict[str, Any]]:
+    """The files and the keywords for `hearaid.enhance`. Options override what a session's or a scene's folder holds."""
+    from hearaid.workbench.replay import recording_in
+
+    files, stored = recording_in(args.files[0]) if len(args.files) == 1 else (args.files, {})
+    return files, stored | noise_from(args) | keywords_from(args) | _given(args, ("reference",))
+
+
+def audiogram_from(args: argparse.Namespace) -> "Audiogram | None":
+    from hearaid.fitting.reader import read_audiogram
+
+    if args.listener is not None and not args.audiogram:
+        raise InputError(f"The listener {args.listener!r} is named, but no audiogram file is given.")
+    return read_audiogram(args.audiogram, args.listener) if args.audiogram else None
 
 
 @contextmanager

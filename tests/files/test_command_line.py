@@ -10,7 +10,7 @@ import soundfile
 
 import hearaid
 from hearaid.audio.writing import write_audio
-from hearaid.cli.main import main
+from hearaid.cli.main import main, parse
 from hearaid.settings.presets import load_settings
 from hearaid.workbench.session import Session, save_session
 from tests.files.sounds import RATE, scene
@@ -48,6 +48,7 @@ def test_layout_length_and_faults_are_always_shown(spy, capsys):
     ("arguments", "cause"),
     [
         ("missing.wav -o out.wav", "No such file"),
+        ("*.mp3 -o out.wav", "no file matches *.mp3"),
         ("in.wav -o in.wav", "one of the inputs"),
         ("in.wav --noise noise.wav -o ./noise.wav", "one of the inputs"),
         ("in.wav --reference clean.wav -o clean.wav", "one of the inputs"),
@@ -76,6 +77,24 @@ def test_clarity_files_of_the_calibration_must_be_in_the_recordings_order(spy, c
     assert main(["enhance", *files, "--noise", *files, "-o", "out.wav"]) == 0
     assert main(["enhance", *files, "--noise", *sorted(files), "-o", "out.wav"]) == 2
     assert "same order" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("command", "key"),
+    [
+        ("enhance -o out.wav", "files"),
+        ("compare", "files"),
+        ("compare in.wav --noise", "noise"),
+        ("listen --from-file", "from_file"),
+        ("listen --play", "play"),
+    ],
+)
+def test_patterns_that_no_shell_has_expanded_give_the_files_in_order(tmp_path, command, key):
+    (folder := tmp_path / "take [1]").mkdir()
+    for name in ("b.wav", "c.wav", "a.wav", "._a.wav", "a.txt"):
+        (folder / name).touch()
+    args = parse([*command.split(), str(folder / "*.wav"), "?n.wav"])
+    assert getattr(args, key) == [folder / "a.wav", folder / "b.wav", folder / "c.wav", Path("in.wav")]
 
 
 def test_output_that_its_format_clips_is_reported(spy, capsys):

@@ -8,7 +8,7 @@ import pytest
 from hearaid.arrays import RATE
 from hearaid.audio.choice import Choice, load_choice, save_choice
 from hearaid.audio.devices import Device, NoSound, find_device
-from hearaid.audio.files import read_audio
+from hearaid.audio.files import open_audio
 from hearaid.audio.resampling import resample
 from hearaid.audio.writing import write_audio
 from hearaid.cli.main import main
@@ -104,7 +104,8 @@ def test_from_file_writes_the_talker_as_long_as_the_input_and_late_by_the_stated
     write_audio(noise, cafe.calibration, RATE)
     assert main(["listen", "--from-file", mixture, "--noise", noise, "-o", out, "--json"]) == 0
     delay = json.loads(capsys.readouterr().out)["delay_samples"]
-    (heard, rate), front = read_audio(out), read_audio(mixture)[0][:, 0]
+    written = open_audio(out)
+    heard, rate, front = written.read(), written.rate, open_audio(mixture).read()[:, 0]
     assert (heard.shape, rate) == ((6 * 44100, 2), 44100)
     assert delay <= 0.005 * rate
     assert np.correlate(heard[: 8000 + 400, 0], front[:8000]).argmax() == delay
@@ -120,6 +121,8 @@ def test_from_file_writes_the_talker_as_long_as_the_input_and_late_by_the_stated
         ("--from-file a.wav --noise a.wav -o a.wav", "one of the inputs"),
         ("--from-file a.wav --noise a.wav -o b.wav --input aid", "--input cannot"),
         ("--from-file a.wav --noise a.wav -o b.wav --phone-delay -5", "delay"),
+        ("--from-file a.wav --noise a.wav -o b.wav --listener L0001", "no audiogram"),
+        ("--input simulated --listener L0001", "no audiogram"),
         ("--noise a.wav", "needs --from-file"),
         ("--input simulated --volume nan", "--volume"),
         ("--input simulated --rate 5", "rate"),
