@@ -66,6 +66,17 @@ def portaudio() -> Any:
     return sounddevice
 
 
+def host_settings(device: Device) -> Any:
+    """A stream's `extra_settings`. Without them, shared WASAPI may refuse any rate or channels but the system's own."""
+    return portaudio().WasapiSettings(auto_convert=True) if "WASAPI" in device.host_api else None
+
+
+def refusal(error: Exception) -> str:
+    """The cause in a `PortAudioError`. For an "unanticipated host error", that is the driver's own text."""
+    from_driver = error.args[2][2] if len(error.args) > 2 else ""
+    return (from_driver or error.args[0].rpartition(": ")[2]).strip().rstrip(".")
+
+
 def devices_here() -> list[Device]:
     """The devices as this process's PortAudio knows them, in the order of its indices."""
     sounddevice = portaudio()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hearaid.arrays import Audio
-from hearaid.audio.devices import Device, NoSound, device_index, portaudio
+from hearaid.audio.devices import Device, NoSound, device_index, host_settings, portaudio, refusal
 from hearaid.audio.samples import cross_fade, finite
 from hearaid.audio.source import Source
 
@@ -78,13 +78,14 @@ class Speaker:
 
     def start(self) -> None:
         sounddevice = portaudio()
+        index, settings = device_index(self._device.key, "output"), host_settings(self._device)
         try:
             self._stream = sounddevice.OutputStream(
-                self.rate, self.frames, device_index(self._device.key, "output"), self.channels, callback=self._fill
+                self.rate, self.frames, index, self.channels, extra_settings=settings, callback=self._fill
             )
             self._stream.start()
         except sounddevice.PortAudioError as error:
-            raise NoSound(f"{self._device.key} cannot be opened: {error}") from error
+            raise NoSound(f"{self._device.key} cannot be opened: {refusal(error)}") from error
 
     def write(self, block: Audio) -> None:
         """Waits for room, and so keeps the caller at the device's pace."""

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hearaid.arrays import Audio
-from hearaid.audio.devices import Device, Kind, NoSound, device_index, portaudio
+from hearaid.audio.devices import Device, Kind, NoSound, device_index, host_settings, portaudio, refusal
 from hearaid.live.plan import Plan
 
 Callback = Callable[[Audio | None, Audio | None, int, Any], None]
@@ -68,12 +68,12 @@ class Stream:
                 channels=each(counts.__getitem__),
                 dtype="float32",
                 latency=2 * block / rate if block else "low" if source else "high",
-                extra_settings=sounddevice.WasapiSettings(auto_convert=True) if "WASAPI" in host_api else None,
+                extra_settings=each(lambda kind: host_settings(self._devices[kind])),
                 callback=call,
             )
         except sounddevice.PortAudioError as error:
             names = " and ".join(dict.fromkeys(device.key for device in self._devices.values()))
-            raise NoSound(f"Cannot open {names} at {rate} Hz: {error.args[0].rpartition(': ')[2]}.") from error
+            raise NoSound(f"Cannot open {names} at {rate} Hz: {refusal(error)}.") from error
         latency = self._stream.latency
         # On JACK, PortAudio's figure is nonsense for any device that is a program.
         self.delay = 2 * self._jack.blocksize / rate if self._jack else sum(latency) if source and sink else latency

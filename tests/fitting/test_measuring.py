@@ -20,7 +20,7 @@ def streams(monkeypatch):
     opened = []
 
     class Stream:
-        def __init__(self, rate, frames, device, channels, callback):
+        def __init__(self, rate, frames, device, channels, callback, extra_settings=None):
             self.closed = threading.Event()
             self._callback, self._block = callback, np.resize(np.float32([0.1, 0.1, -0.1, -0.1]), (frames, channels))
             opened.append(self)

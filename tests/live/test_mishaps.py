@@ -10,12 +10,12 @@ import pytest
 
 from hearaid.array.layouts import load_layout
 from hearaid.arrays import RATE
-from hearaid.audio import devices
+from hearaid.audio import devices, playback
 from hearaid.audio.choice import Choice
-from hearaid.audio.devices import Device, device_index, devices_here
-from hearaid.audio.files import read_audio
+from hearaid.audio.devices import Device, NoSound, device_index, devices_here
+from hearaid.audio.files import open_audio
 from hearaid.children import spawn
-from hearaid.live import rig
+from hearaid.live import duplex, rig
 from hearaid.live.link import AudioReport, Link
 from hearaid.live.plan import Plan
 from hearaid.live.recorder import Recorder
@@ -57,6 +57,32 @@ def test_two_devices_of_one_make_can_each_be_chosen(connect):
     assert [device_index(key, "output") for key in keys] == [0, 1, 2]
 
 
+@pytest.mark.parametrize(
+    ("details", "cause"),
+    [
+        (("Error opening Stream: Invalid sample rate", -9997), "Invalid sample rate"),
+        (("Error opening Stream: Unanticipated host error", -9999, (2, 5, "Access is denied.")), "Access is denied"),
+        (("Error opening Stream: Unanticipated host error", -9999, (2, 5, "")), "Unanticipated host error"),
+    ],
+)
+def test_wasapi_is_asked_to_convert_and_its_refusal_is_passed_on(monkeypatch, details, cause):
+    surround, asked = Device("Surround", "Windows WASAPI", 0, 8, 48000), []
+
+    def refuse(*_, extra_settings=None, **__):
+        asked.append(extra_settings)
+        raise LookupError(*details)
+
+    sounddevice = SimpleNamespace(OutputStream=refuse, WasapiSettings=dict, PortAudioError=LookupError)
+    monkeypatch.setenv("PIPEWIRE_PROPS", "")
+    for module in (devices, playback, duplex):
+        monkeypatch.setattr(module, "portaudio", lambda: sounddevice)
+        monkeypatch.setattr(module, "device_index", lambda *_: 0)
+    for start in (playback.Speaker(surround).start, lambda: duplex.Stream(None, 0, surround, 48000, None)):
+        with pytest.raises(NoSound, match=f"Surround.*: {cause}"):
+            start()
+    assert asked == [{"auto_convert": True}] * 2
+
+
 def test_a_device_in_use_stays_in_the_list_as_it_was(connect):
     connect(("Card", 2, 2))
     plan = make_plan(Choice(input="Card"), Hardware.find(), load_settings())
@@ -78,7 +104,7 @@ def test_a_recording_goes_into_a_folder_of_any_name_and_holds_no_infinity(tmp_pa
     link.output.write(np.zeros((1000, 2), np.float32))
     recorder.finish()
     wait_until(lambda: recorder.seconds or recorder.error)
-    assert read_audio(takes[0].microphones)[0].tolist() == [[0.5, 0], [0, -0.5]] * 500
+    assert open_audio(takes[0].microphones).read().tolist() == [[0.5, 0], [0, -0.5]] * 500
 
 
 def test_sound_that_a_slow_disk_missed_is_counted(tmp_path):
@@ -93,7 +119,7 @@ def test_sound_that_a_slow_disk_missed_is_counted(tmp_path):
     recorder = Recorder(tmp_path, SimpleNamespace(plan=plan, link=link, late=None, audio=AudioReport()), None, stall)
     recorder.finish()
     wait_until(lambda: recorder.seconds or recorder.error)
-    silence = np.count_nonzero(read_audio(recorder.folder / "microphones.wav")[0][:, 0] == 0)
+    silence = np.count_nonzero(open_audio(recorder.folder / "microphones.wav").read()[:, 0] == 0)
     assert recorder.lost == silence / RATE == 2
 
 
