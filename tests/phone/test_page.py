@@ -1,5 +1,7 @@
 """The real page in Chromium. Its clock slips on a busy machine, so see also benchmarks/phone_browser.py."""
 
+from importlib.resources import files
+
 import numpy as np
 import soxr
 
@@ -64,3 +66,33 @@ def test_a_browser_pairs_is_aligned_steers_drops_out_returns_and_is_removed(desk
     learner = Learner(desktop.settings, head_layout(1, 2), heard[RATE : 3 * RATE], late=2)
     learner.update(heard[3 * RATE :], len(heard))
     assert learner.report["phone_used"]
+
+
+def test_the_page_allows_for_safari_and_firefox(desktop, open_browser, hiss):
+    """Chromium stands in for them: it is made to do what they are known to do differently."""
+    wait, browser = desktop.wait, open_browser("about:blank", hiss, 48000)
+    safari = """
+        addEventListener("touchend", () => (window.touched = true), true);
+        const lock = { released: false, release() {} };
+        navigator.wakeLock.request = async () => (window.touched ? lock : Promise.reject());
+    """
+    browser.call("Page.enable")
+    browser.call("Page.addScriptToEvaluateOnNewDocument", source=safari)
+    browser.call("Page.navigate", url=desktop.invite())
+    wait(lambda: "Touch the screen to keep it on" in browser.text("facts"))
+    browser.run("document.body.dispatchEvent(new Event('touchend', { bubbles: true }))")
+    wait(lambda: "The screen stays on" in browser.text("facts"))
+
+    # A packet here is one block of four frames, and the second block is silent in Firefox's way.
+    packets = browser.run(f"""{{
+        const sampleRate = 200, packets = [];
+        const postMessage = ({{ first, samples }}) => packets.push([first, ...samples]);
+        const AudioWorkletProcessor = class {{ port = {{ postMessage }} }};
+        const registerProcessor = (name, Packer) => {{
+            const packer = new Packer({{ processorOptions: {{ channels: 1 }} }});
+            for (const input of [[[1, 2, 3, 4]], [], [[5, 6, 7, 8]]]) packer.process([input], [[[0, 0, 0, 0]]]);
+        }};
+        {files("hearaid.phone").joinpath("page", "worklet.js").read_text()}
+        packets;
+    }}""")
+    assert packets == [[0, 1, 2, 3, 4], [4, 0, 0, 0, 0], [8, 5, 6, 7, 8]]

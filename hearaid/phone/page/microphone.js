@@ -40,7 +40,8 @@ export class Microphone {
     };
     await this.context.audioWorklet.addModule("worklet.js");
     this.source = this.context.createMediaStreamSource(stream);
-    this.packer = new AudioWorkletNode(this.context, "packer", { processorOptions: { channels } });
+    const options = { outputChannelCount: [1], processorOptions: { channels } };
+    this.packer = new AudioWorkletNode(this.context, "packer", options);
     this.packer.port.onmessage = ({ data }) => this.onpacket(data.first, data.samples);
     // Its output is silence. Not every browser runs a node that leads nowhere.
     this.source.connect(this.packer).connect(this.context.destination);

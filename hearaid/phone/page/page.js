@@ -97,11 +97,14 @@ function take(first, samples) {
   sender?.add(first, samples);
 }
 
+const awake = () => wakeLock?.released === false;
+
 async function stayAwake() {
-  if (!microphone || (wakeLock && !wakeLock.released)) return;
-  // It is refused on a low battery, and lost whenever the page is hidden.
-  wakeLock = await navigator.wakeLock?.request("screen").catch(() => null);
-  if (!microphone) wakeLock?.release();
+  if (!microphone || awake()) return;
+  // It is refused on a low battery, and by Safari until the page is touched. It is lost whenever the page is hidden.
+  const lock = await navigator.wakeLock?.request("screen").catch(() => null);
+  if (microphone && !awake()) wakeLock = lock;
+  else lock?.release();
 }
 
 function release() {
@@ -143,10 +146,11 @@ function facts() {
   if (!microphone) return "";
   const { rate, processing } = microphone.offer;
   const kept = processing.length ? `but the browser keeps ${processing.join(" and ")} on` : "no processing reported";
+  const remedy = navigator.wakeLock ? "Touch the screen to keep it on, or turn off auto-lock." : "Turn off auto-lock.";
   return [
     `${rate / 1000} kHz, ${kept}.`,
     desk.added_delay_ms ? `The wearer hears this phone, with ${desk.added_delay_ms} ms of added delay.` : "",
-    wakeLock && !wakeLock.released ? "The screen stays on." : "Turn off auto-lock: the screen cannot be kept on.",
+    awake() ? "The screen stays on." : remedy,
   ].join(" ");
 }
 
@@ -201,5 +205,7 @@ element("strength").oninput = ({ target }) => wish({ strength: target.valueAsNum
 element("mute").onclick = () => wish({ mute: element("mute").getAttribute("aria-pressed") !== "true" });
 document.addEventListener("visibilitychange", wake);
 document.addEventListener("click", wake);
+// iOS sends no click for a touch on plain text or the background.
+document.addEventListener("touchend", wake);
 setInterval(show, 100);
 keepAsking();

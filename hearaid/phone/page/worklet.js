@@ -11,12 +11,11 @@ class Packer extends AudioWorkletProcessor {
     this.first = 0;
   }
 
-  process([input]) {
-    // An input with no source has no channels, and a block need not have 128 frames.
-    const frames = input.length ? input[0].length : 0;
-    for (let frame = 0; frame < frames; frame++) {
+  process([input], [output]) {
+    // Firefox gives a silent input no channels. That time must count too, or all later sound would seem to shift.
+    for (let frame = 0; frame < output[0].length; frame++) {
       for (let channel = 0; channel < this.channels; channel++) {
-        this.samples[this.filled++] = (input[channel] ?? input[0])[frame];
+        this.samples[this.filled++] = (input[channel] ?? input[0])?.[frame] ?? 0;
       }
       if (this.filled === this.samples.length) {
         this.port.postMessage({ first: this.first, samples: this.samples });
