@@ -23,6 +23,8 @@ def spawn(entry: str, *arguments: Any) -> BaseProcess:
 
 
 def _enter(entry: str, cores: set[int], *arguments: Any) -> None:
+    # Ctrl+C reaches the whole process group, also during the slow imports, and is left to the parent.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     # The thread that started this process may have been keeping off a core.
     _CORES.update(cores)
     leave_a_core(False)
@@ -41,9 +43,8 @@ def leave_a_core(leave: bool = True) -> None:
 def follow_parent(grace: float = 0) -> threading.Event:
     """End this process `grace` seconds after its parent has ended, however that happened.
 
-    The event is set when the parent ends. Ctrl+C reaches the whole process group, and is left to the parent.
+    The event is set when the parent ends.
     """
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     parent = multiprocessing.parent_process()
     assert parent
     orphaned = threading.Event()

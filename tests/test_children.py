@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 
 from hearaid.children import leave_a_core, spawn
@@ -22,3 +23,9 @@ def test_a_core_is_left_free_for_a_while_and_children_still_get_it():
     finally:
         leave_a_core(False)
     assert slot.take() == cores() == whole
+
+
+def test_ctrl_c_is_left_to_the_parent_from_the_start():
+    child = spawn("signal:raise_signal", signal.SIGINT)
+    child.join()
+    assert child.exitcode == 0
