@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ from hearaid.workbench.listening import Hardware, cautions, make_plan, pinned
 from hearaid.workbench.live_session import describe_take
 
 _KEYS = "Enter mutes and unmutes. Type c to calibrate again, b to bypass, + or - for the volume, or q to stop."
+_QUIETEST_DB, _LOUDEST_DB = -60.0, 12.0
 
 
 def run(args: argparse.Namespace) -> int:
@@ -37,8 +39,8 @@ def run(args: argparse.Namespace) -> int:
     audiogram = options.audiogram_from(args)
     if args.seconds is not None and not args.seconds > 0:
         raise InputError("--seconds must be more than 0.")
-    if args.volume is not None and not -60 <= args.volume <= 12:
-        raise InputError("--volume must be from -60 to 12 dB.")
+    if args.volume is not None and not _QUIETEST_DB <= args.volume <= _LOUDEST_DB:
+        raise InputError(f"--volume must be from {_QUIETEST_DB:g} to {_LOUDEST_DB:g} dB.")
     if args.record:
         make_folder(args.record)
     where = phone_place(args)
@@ -56,10 +58,11 @@ def run(args: argparse.Namespace) -> int:
     _say(*([f"Output: {plan.output.key}."] if plan.output else []), *cautions(plan))
     listener = Listener(settings, audiogram)
     remote = TerminalPhone(listener, plan, settings, audiogram, where, _say)
-    session = _Session(listener, remote, args.seconds or math.inf)
+    # With a fitting the chain only turns down, and the volume that is shown must be the one that is heard.
+    session = _Session(listener, remote, args.seconds or math.inf, _LOUDEST_DB if audiogram is None else 0.0)
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        remote.phone.set_limit(args.volume or 0.0)
+        session.set_volume(args.volume or 0.0)
         if where:
             remote.invite()
         listener.open(plan)
@@ -112,13 +115,16 @@ def _say(*lines: str) -> None:
 
 
 class _Session:
-    def __init__(self, listener: Listener, remote: TerminalPhone, seconds: float) -> None:
-        self._listener, self._remote, self._seconds = listener, remote, seconds
+    def __init__(self, listener: Listener, remote: TerminalPhone, seconds: float, loudest_db: float) -> None:
+        self._listener, self._remote, self._seconds, self._loudest_db = listener, remote, seconds, loudest_db
         self._last, self._began = Status(), math.inf
         self._warnings: list[str] = []
         self._typed: queue.SimpleQueue[str] = queue.SimpleQueue()
 
-    def follow(self, on_listening: Any) -> None:
+    def set_volume(self, volume_db: float) -> None:
+        self._remote.phone.set_limit(min(max(volume_db, _QUIETEST_DB), self._loudest_db))
+
+    def follow(self, on_listening: Callable[[], None] | None) -> None:
         """Show what happens and obey the keys, until the time is up or the user stops."""
         if sys.stdin and sys.stdin.isatty():
             threading.Thread(target=self._read_keys, daemon=True).start()
@@ -209,8 +215,7 @@ class _Session:
         elif key == "c":
             listener.calibrate()
         elif key in ("+", "-"):
-            phone = self._remote.phone
-            phone.set_limit(float(np.clip(phone.limit_db + (3 if key == "+" else -3), -60, 12)))
+            self.set_volume(self._remote.phone.limit_db + (3 if key == "+" else -3))
         elif key == "p":
             self._remote.invite()
         elif key != "q":

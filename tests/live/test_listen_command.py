@@ -13,6 +13,9 @@ from hearaid.audio.resampling import resample
 from hearaid.audio.writing import write_audio
 from hearaid.cli.main import main
 from hearaid.errors import InputError
+from hearaid.fitting.audiogram import STANDARD_AUDIOGRAMS
+from hearaid.fitting.reader import write_audiogram
+from hearaid.live.controller import Listener
 from hearaid.scenes.scores import sdr
 from hearaid.settings.presets import load_settings
 from hearaid.workbench.listening import Hardware, cautions, make_plan
@@ -96,6 +99,21 @@ def test_devices_are_listed_and_one_microphone_is_listened_to(start_jack, cafe, 
     assert (report["output"], report["learner_restarts"]) == (aid.key, 0)
     assert aid.heard.data.any()
     assert load_choice().input == aid.key
+
+
+@pytest.mark.parametrize(("fitted", "volume_db"), [(False, 9), (True, 0)])
+def test_with_a_fitting_the_volume_stops_at_0(no_jack, tmp_path, monkeypatch, fitted, volume_db):
+    write_audiogram(tmp_path / "loss.json", STANDARD_AUDIOGRAMS["S3"])
+    wished = []
+
+    def interrupt(listener, plan):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Listener, "adjust", lambda listener, **wishes: wished.append(wishes))
+    monkeypatch.setattr(Listener, "open", interrupt)
+    fitting = ["--audiogram", str(tmp_path / "loss.json")] * fitted
+    assert main(["listen", "--input", "simulated", "--volume", "9", *fitting]) == 0
+    assert wished == [{"volume_db": volume_db}]
 
 
 def test_from_file_writes_the_talker_as_long_as_the_input_and_late_by_the_stated_delay(cafe, tmp_path, capsys):
