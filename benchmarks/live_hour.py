@@ -15,8 +15,8 @@ from benchmarks import yardstick
 from hearaid.array.layouts import resolve_layout
 from hearaid.arrays import RATE
 from hearaid.live.clock import SimulatedClock
-from hearaid.methods.threads import limit_threads
 from hearaid.settings.presets import load_settings
+from hearaid.threads import limit_threads
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -15,8 +15,9 @@ import soundfile
 import soxr
 
 from benchmarks.costs import Cost, command_cost
-from hearaid.audio.files import open_audio, read_audio
+from hearaid.audio.files import open_audio
 from hearaid.audio.overview import overview
+from hearaid.audio.resampling import at_rate
 from hearaid.scenes.contents import SceneFiles, scene_files
 from hearaid.scenes.demo import demo_folder
 
@@ -29,8 +30,8 @@ def write_recording(
     """A scene, or the demo's, over and over, cut at random so that it does not match itself at another lag."""
     scene, random = scene or scene_files(demo_folder("crowd")), np.random.default_rng(0)
     assert scene and scene.calibration
-    soundfile.write(folder / "noise.wav", *read_audio(scene.calibration, rate), "PCM_16")
-    sound, _ = read_audio(scene.mixture, rate)
+    noise, sound = (at_rate(open_audio(path), rate).read() for path in (scene.calibration, scene.mixture))
+    soundfile.write(folder / "noise.wav", noise, rate, "PCM_16")
     clock = soxr.ResampleStream(rate, rate * (1 + 80e-6 * free_phone), 2)
     phone = np.zeros((rate // 4 * free_phone, 2), np.float32)
     left = round(60 * minutes * rate)

@@ -62,9 +62,10 @@ def write_recording(path: Path, minutes: float) -> None:
     """In a process of its own, so that the window's memory and imports are not flattered or burdened by it."""
     program = f"""
 import soundfile
-from hearaid.audio.files import read_audio
+from hearaid.audio.files import open_audio
+from hearaid.audio.resampling import at_rate
 from hearaid.scenes.demo import demo_folder
-audio, _ = read_audio(demo_folder() / "mixture.flac", 48000)
+audio = at_rate(open_audio(demo_folder() / "mixture.flac"), 48000).read()
 with soundfile.SoundFile({str(path)!r}, "w", 48000, 8, "PCM_16", format="RF64") as file:
     for _ in range(max(1, round({minutes} * 60 * 48000 / len(audio)))):
         file.write(audio)

@@ -4,8 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from numbers import Real
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,20 +15,21 @@ from hearaid.audio.resampling import at_rate
 from hearaid.audio.source import ArraySource, Channels, Excerpt, Source, checked_rate
 from hearaid.audio.writing import audio_writer, check_output, clips
 from hearaid.errors import InputError
+from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import file_levels
+from hearaid.fitting.reader import given_audiogram
 from hearaid.methods.base import Monitor
 from hearaid.offline.job import Job, Sound, as_source, check_samples, make_job
 from hearaid.offline.pipeline import Pipeline
 from hearaid.offline.result import Result
 from hearaid.settings.presets import Preset, changed, load_settings
 from hearaid.settings.schema import Settings
-
-if TYPE_CHECKING:
-    from hearaid.fitting.audiogram import Audiogram
+from hearaid.threads import without_blas_threads
 
 __all__ = ["Result", "enhance"]
 
 
+@without_blas_threads()
 def enhance(
     mixture: Sound,
     rate: float | None = None,
@@ -42,7 +42,7 @@ def enhance(
     output: PathLike | None = None,
     preset: Preset | Settings | None = None,
     layout: LayoutChoice = None,
-    audiogram: "PathLike | Audiogram | None" = None,
+    audiogram: PathLike | Audiogram | None = None,
     listener: str | None = None,
     full_scale_db: float = 100.0,
     progress: Callable[[float], None] | None = None,
@@ -102,18 +102,13 @@ def _check_kinds(full_scale_db: object, **named: object) -> None:
 
 
 def _fitter(
-    job: Job, audiogram: "PathLike | Audiogram | None", listener: str | None, full_scale_db: float
+    job: Job, audiogram: PathLike | Audiogram | None, listener: str | None, full_scale_db: float
 ) -> Callable[[Audio], Audio]:
     levels = file_levels(full_scale_db)
-    if audiogram is None:
-        if listener is not None:
-            raise InputError(f"The listener {listener!r} is named, but no audiogram file is given.")
+    if (loss := given_audiogram(audiogram, listener)) is None:
         return lambda block: block
-    from hearaid.fitting.audiogram import Audiogram
     from hearaid.fitting.fitter import Fitter
-    from hearaid.fitting.reader import read_audiogram
 
-    loss = audiogram if isinstance(audiogram, Audiogram) else read_audiogram(Path(audiogram), listener)
     return Fitter(job.mixture.rate, loss, job.settings.fitting, levels).process
 
 

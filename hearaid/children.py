@@ -22,13 +22,18 @@ def spawn(entry: str, *arguments: Any) -> BaseProcess:
     return process
 
 
-def _enter(entry: str, cores: set[int], *arguments: Any) -> None:
+def _enter(entry: str, allowed: set[int], *arguments: Any) -> None:
     # Ctrl+C reaches the whole process group, also during the slow imports, and is left to the parent.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # The thread that started this process may have been keeping off a core.
-    _CORES.update(cores)
+    _CORES.update(allowed)
     leave_a_core(False)
     pkgutil.resolve_name(entry)(*arguments)
+
+
+def cores() -> int:
+    """How many cores this program may use."""
+    return len(_CORES) or os.cpu_count() or 1
 
 
 def leave_a_core(leave: bool = True) -> None:

@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     ["errors", "arrays", "children"],
-    ["folders", "storage", "versions"],
+    ["folders", "storage", "threads", "versions"],
     ["audio"],
     ["settings"],
     ["array"],
@@ -47,6 +47,13 @@ def test_no_part_of_the_engine_imports_one_above_it():
             if package == "hearaid" and RANK.get(rest.split(".")[0], RANK["api"]) > RANK[own]:
                 upward.append(f"{path.relative_to(ROOT)} imports {name}")
     assert not upward
+
+
+def test_auto_loads_neither_numba_nor_scipys_filters():
+    script = "import sys, hearaid.api, hearaid.methods.auto.method; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "onnxruntime" in modules
+    assert not {"numba", "scipy.signal"} & set(modules)
 
 
 def test_the_engine_imports_no_qt():

@@ -23,9 +23,9 @@ class Case(NamedTuple):
     seconds: float
 
     def sound(self, name: str = "long.wav") -> "Audio":
-        from hearaid.audio.files import read_audio
+        from hearaid.audio.files import open_audio
 
-        return read_audio(self.folder / name)[0]
+        return open_audio(self.folder / name).read()
 
 
 def recipe_for(channels: int, seconds: float, bare: bool = False) -> "Recipe":

@@ -11,7 +11,7 @@ import scipy.fft
 import soxr
 
 from hearaid.array.frames import FRAME, covariance, frame_spectra, loaded, reciprocal
-from hearaid.arrays import RATE, Array, Audio, Spectra
+from hearaid.arrays import RATE, Array, Audio, Spectra, adjoint
 
 MAX_DRIFT = 250e-6
 
@@ -76,9 +76,9 @@ def find_drift(ears: Audio, phone: Audio, quick: bool = False) -> Drift:
         part[:, :, : blocks * frames].reshape(*part.shape[:2], blocks, frames).transpose(0, 2, 1, 3)
         for part in (near, far)
     )
-    cross = (far @ near.conj().mT).reshape(len(near), blocks, -1)
+    cross = (far @ adjoint(near)).reshape(len(near), blocks, -1)
     # A drift turns the cross-spectra of two blocks against each other in proportion to the time between them.
-    products = cross @ cross.conj().mT
+    products = cross @ adjoint(cross)
     by_distance = np.stack([products.trace(-distance, 1, 2) for distance in range(1, blocks)], axis=1)
     turns = _RADIANS[:bins, None] * (np.arange(1, blocks, dtype=np.float32) * _BLOCK)
     real, imaginary, turns = by_distance.real.ravel(), by_distance.imag.ravel(), turns.ravel()

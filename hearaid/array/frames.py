@@ -4,7 +4,7 @@ import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
-from hearaid.arrays import Array, Audio, Spectra
+from hearaid.arrays import Array, Audio, Spectra, adjoint
 from hearaid.audio.stft import Stft
 
 FRAME = 512
@@ -24,7 +24,7 @@ def frame_spectra(audio: Audio, hop: int, bins: int = FRAME // 2 + 1) -> Spectra
 
 def covariance(first: Spectra, second: Spectra) -> Array:
     """(bins, first's channels, second's channels), averaged over frames."""
-    return first @ second.conj().mT / np.float32(max(first.shape[2], 1))
+    return first @ adjoint(second) / np.float32(max(first.shape[2], 1))
 
 
 def loaded(matrices: Array, share: float) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hearaid.array.frames import covariance, loaded
-from hearaid.arrays import Array, Audio
+from hearaid.arrays import Array, Audio, adjoint
 from hearaid.audio.stft import Stft
 
 BLOCK = 256
@@ -41,7 +41,7 @@ def filled(audio: Audio, gaps: Array) -> Audio:
     known, wanted = _STFT.forward(audio[:, ~broken]), _STFT.forward(audio[:, broken])
     learnt = np.ascontiguousarray(known[:, :, whole])
     weights = np.linalg.solve(loaded(covariance(learnt, learnt), 1e-4), covariance(learnt, wanted[:, :, whole]))
-    predicted = weights.conj().mT.astype(np.complex64) @ known
+    predicted = adjoint(weights).astype(np.complex64) @ known
     repaired = audio.copy()
     repaired[:, broken] = _STFT.inverse(np.where(missing.T[broken], predicted, wanted), len(audio))
     return repaired

@@ -56,13 +56,6 @@ def open_audio(paths: PathLike | Sequence[PathLike]) -> Source:
     return source
 
 
-def read_audio(paths: PathLike | Sequence[PathLike], rate: int | None = None) -> tuple[Audio, int]:
-    """All of a short recording and its rate, which is `rate` if given."""
-    source = open_audio(paths)
-    source = at_rate(source, rate or source.rate)
-    return source.read(), source.rate
-
-
 def native(path: Path) -> str | bytes:
     """A path for soundfile, which fails on a name that is not valid in the file system's encoding."""
     return str(path) if sys.platform == "win32" else os.fsencode(path)

@@ -8,6 +8,7 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hearaid.arrays import Array, Audio, Spectra
+from hearaid.threads import spread
 
 _COSINE_WEIGHTS = {"hann": 0.5, "hamming": 0.54}
 
@@ -35,11 +36,16 @@ class Stft:
     def forward(self, audio: Audio) -> Spectra:
         samples, channels = audio.shape
         frames = self.frames(samples)
-        padded = np.zeros((channels, (frames - 1) * self.hop + self.size), np.float32)
-        padded[:, self.size // 2 : self.size // 2 + samples] = audio.T
         spectra = np.empty((self.bins, channels, frames), np.complex64)
-        for channel, signal in enumerate(padded):
-            spectra[:, channel] = scipy.fft.rfft(sliding_window_view(signal, self.size)[:: self.hop] * self.taper).T
+
+        def transform(start: int, stop: int) -> None:
+            padded = np.zeros((frames - 1) * self.hop + self.size, np.float32)
+            windows = sliding_window_view(padded, self.size)[:: self.hop]
+            for channel in range(start, stop):
+                padded[self.size // 2 : self.size // 2 + samples] = audio[:, channel]
+                spectra[:, channel] = scipy.fft.rfft(windows * self.taper).T
+
+        spread(transform, channels)
         return spectra
 
     def inverse(self, spectra: Spectra, samples: int) -> Audio:

@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hearaid.errors import InputError
 from hearaid.settings.names import METHODS
 
 if TYPE_CHECKING:
@@ -99,11 +98,9 @@ def recording_from(args: argparse.Namespace) -> tuple[list[Path], dict[str, Any]
 
 
 def audiogram_from(args: argparse.Namespace) -> "Audiogram | None":
-    from hearaid.fitting.reader import read_audiogram
+    from hearaid.fitting.reader import given_audiogram
 
-    if args.listener is not None and not args.audiogram:
-        raise InputError(f"The listener {args.listener!r} is named, but no audiogram file is given.")
-    return read_audiogram(args.audiogram, args.listener) if args.audiogram else None
+    return given_audiogram(args.audiogram, args.listener)
 
 
 @contextmanager

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the room").add_argument
     add("--room", type=_size, metavar="WxDxH", help="width, depth and height in metres (default 5.3x6.5x2.6)")
     add("--rt60", type=float, metavar="SECONDS", help="the reverberation time (default 0.3)")
-    add("--responses", type=Path, nargs="+", metavar="FILE", help="a SOFA file, or WAV files for talker, then noises")
+    add("--responses", action=options.Files, help="a SOFA file, or WAV files for talker, then noises")
     add("--layout", metavar="NAME|FILE", help="which microphone is on which channel of the responses")
 
     group = parser.add_argument_group("the talker and the noise")
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--snr", type=float, metavar="DB", help="the talker against the noise, at the ears (default -5)")
     add = group.add_mutually_exclusive_group().add_argument
     add("--situation", type=str.lower, choices=_SITUATIONS, help="the kind of noise (default crowd)")
-    add("--noise", type=Path, nargs="+", metavar="FILE", help="your own noises, played from six or more places")
+    add("--noise", action=options.Files, help="your own noises, played from six or more places")
 
     add = parser.add_argument_group("the microphones").add_argument
     add("--per-ear", type=int, metavar="1..3", help="how many at each ear (default 3)")

@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from hearaid.arrays import Audio
-from hearaid.audio.devices import Device, NoSound, device_index, portaudio
+from hearaid.audio.devices import Device, NoSound, device_index, portaudio, refusal
 from hearaid.audio.limiter import Limiter
 from hearaid.audio.playback import Speaker
 from hearaid.audio.source import MAX_CHANNELS
@@ -68,7 +68,7 @@ def measure_input(device: Device) -> tuple[int, float]:
         blocks = [arrived.get(timeout=_PATIENCE_SECONDS) for _ in range(round(50 * _RECORD_SECONDS))]
         stream.close()
     except sounddevice.PortAudioError as error:
-        raise NoSound(f"{device.key} cannot be opened: {error}") from error
+        raise NoSound(f"{device.key} cannot be opened: {refusal(error)}") from error
     except queue.Empty:
         raise NoSound(f"{device.key} stopped giving sound") from None
     return steady_level(np.concatenate(blocks[len(blocks) // 5 :]))

@@ -43,6 +43,13 @@ def read_audiogram(path: str | PathLike[str], listener: str | None = None) -> Au
     return listeners[listener if listener in listeners else alike[0]]()
 
 
+def given_audiogram(given: Audiogram | str | PathLike[str] | None, listener: str | None) -> Audiogram | None:
+    """The audiogram that the options `audiogram` and `listener` stand for."""
+    if given is None and listener is not None:
+        raise InputError(f"The listener {listener!r} is named, but no audiogram file is given.")
+    return given if given is None or isinstance(given, Audiogram) else read_audiogram(given, listener)
+
+
 def write_audiogram(path: Path, audiogram: Audiogram) -> None:
     """As a listener file that Clarity's tools read too."""
     name = audiogram.name or path.stem

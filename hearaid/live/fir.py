@@ -6,7 +6,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.sparse.linalg import LinearOperator, cg
 
 from hearaid.arrays import RATE, Array, adjoint
-from hearaid.live.moments import FRAME_RATE, STFT, Moments, loaded, quadratic
+from hearaid.live.moments import FRAME_RATE, STFT, Moments, mismatched, quadratic
 from hearaid.live.snapshot import EDGES, FILTER_DELAY, LEAST_REMOVED, TAPS
 
 _HERTZ = np.arange(STFT.bins) * RATE / STFT.size
@@ -88,7 +88,7 @@ def snr_db(talk: Moments, noise: Array, ears: list[int]) -> float:
 
 def _aimed(talk: Moments, noise: Array, ears: list[int]) -> tuple[Array, Array, Array]:
     """For one talker: the wanted vectors, the covariance under which they are best, and the talker's spectrum."""
-    mixture = loaded(talk.covariance)
+    mixture = mismatched(talk.covariance)
     # While little has been heard of the talker, the noise model steadies the filter.
     both = mixture + noise * (_NOISE_FRAMES / talk.frames)
     vectors = np.linalg.solve(both, talk.cross / talk.frames)

@@ -17,7 +17,7 @@ from hearaid.live.plan import Plan
 from hearaid.live.rehearsal import rehearse_learner
 from hearaid.live.shared import Slot
 from hearaid.live.snapshot import Snapshot
-from hearaid.methods.threads import limit_threads
+from hearaid.threads import limit_threads
 
 _TICK = 0.05
 

@@ -16,7 +16,7 @@ def quadratic(vectors: Array, matrices: Array) -> Array:
     return (vectors.conj() * (matrices @ vectors)).sum(1).real
 
 
-def loaded(covariance: Array, share: float = 1e-4) -> Array:
+def mismatched(covariance: Array, share: float = 1e-4) -> Array:
     """The covariance with a little independent noise at each microphone, so that no filter relies on an exact match."""
     powers = np.einsum("fmm->fm", covariance).real
     extra = share * powers + 1e-6 * powers.mean(1, keepdims=True) + 1e-9 * powers.mean() + 1e-30

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from hearaid.arrays import RATE, Array, Audio, Spectra
-from hearaid.live.moments import STFT, Moments, loaded
+from hearaid.live.moments import STFT, Moments, mismatched
 
 _KEPT = 2 * RATE
 _LONGEST = 4 * RATE
@@ -44,7 +44,7 @@ class NoiseModel:
                 sample = sample[np.isfinite(sample).all(axis=1) & sample.any(axis=1)]
                 if len(sample) >= _SHORTEST:
                     spectra = STFT.forward(sample)
-                    self._known[tuple(channels)] = sample, loaded(Moments.of(spectra).covariance), _floor(spectra)
+                    self._known[tuple(channels)] = sample, mismatched(Moments.of(spectra).covariance), _floor(spectra)
         return self._known[tuple(channels)]
 
     def sample(self, channels: list[int]) -> Audio | None:
@@ -57,7 +57,7 @@ class NoiseModel:
         known = self._on(channels)
         if known is None:
             levels = np.log(abs(window[::8]) + 1e-20).mean(axis=(0, 1))
-            return loaded(Moments.of(window[:, :, levels <= np.quantile(levels, 0.3)]).covariance)
+            return mismatched(Moments.of(window[:, :, levels <= np.quantile(levels, 0.3)]).covariance)
         # Unbroken speech raises the floor too, so a rise counts only once it has lasted.
         self._floors.append(_floor(window) / known[2])
         drift_db = 10 * np.log10(np.min(self._floors, axis=0))

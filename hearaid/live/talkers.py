@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hearaid.arrays import Array, adjoint
-from hearaid.live.moments import FRAME_RATE, Moments, loaded, quadratic
+from hearaid.live.moments import FRAME_RATE, Moments, mismatched, quadratic
 from hearaid.methods.une.position import speech_weights
 
 _STEP = 2
@@ -130,7 +130,7 @@ class Talkers:
 
 
 def _whitening(noise: Array) -> Array:
-    return np.linalg.inv(np.linalg.cholesky(loaded(noise[::_STEP], 1e-3)))
+    return np.linalg.inv(np.linalg.cholesky(mismatched(noise[::_STEP], 1e-3)))
 
 
 def _clearness(lesson: Moments, estimate: Array, noise: Array) -> tuple[float, Array]:

@@ -16,13 +16,13 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from threadpoolctl import threadpool_limits
 
 from hearaid.api import enhance
 from hearaid.array.layouts import load_layout
 from hearaid.audio.files import open_audio
+from hearaid.children import cores
 from hearaid.errors import Cancelled, InputError
-from hearaid.fitting.reader import read_audiogram
+from hearaid.fitting.reader import given_audiogram
 from hearaid.folders import make_folder
 from hearaid.settings.presets import changed, load_settings
 from hearaid.settings.schema import Settings
@@ -62,7 +62,7 @@ def run_batch(
     events: queue.SimpleQueue[Outcome] = queue.SimpleQueue()
     stop, total, done = threading.Event(), sum(weights.values()), 0.0
     workers = min(workers or _workers(), len(weights)) or 1
-    with threadpool_limits(1 if workers > 1 else None), ThreadPoolExecutor(workers) as pool:
+    with ThreadPoolExecutor(workers) as pool:
         try:
             for index in weights:
                 outcomes[index] = Outcome(index, jobs[index], "waiting")
@@ -83,8 +83,7 @@ def run_batch(
 
 
 def _workers() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(cores, psutil.virtual_memory().available // _BYTES_PER_JOB))
+    return max(1, min(cores(), psutil.virtual_memory().available // _BYTES_PER_JOB))
 
 
 def _checked(options: dict[str, Any]) -> dict[str, Any]:
@@ -95,8 +94,8 @@ def _checked(options: dict[str, Any]) -> dict[str, Any]:
     options["preset"] = changed(preset if isinstance(preset, Settings) else load_settings(preset), **changes)
     if "noise" in options:
         open_audio(options["noise"])
-    if isinstance(options.get("audiogram"), str | os.PathLike):
-        options["audiogram"] = read_audiogram(Path(options["audiogram"]), options.pop("listener", None))
+    if loss := given_audiogram(options.get("audiogram"), options.pop("listener", None)):
+        options["audiogram"] = loss
     if isinstance(options.get("layout"), str | os.PathLike) and str(options["layout"]).casefold() != "array":
         options["layout"] = load_layout(options["layout"])
     return options

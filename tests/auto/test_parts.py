@@ -3,8 +3,9 @@ import scipy.linalg
 
 from hearaid.methods.auto import speech_model
 from hearaid.methods.auto.features import FEATURES
-from hearaid.methods.auto.field import Beams, Field, covariance
+from hearaid.methods.auto.field import Beams, Field
 from hearaid.methods.auto.stretches import at_least, bridged, runs
+from hearaid.methods.covariance import covariance, folded_products, unfolded
 
 
 def _field():
@@ -26,6 +27,15 @@ def test_the_first_beam_is_the_leading_generalised_eigenvector_and_the_parts_add
             abs(output[0]), abs(scipy.linalg.eigh(talker, noise)[1][:, -1].conj() @ x), atol=5e-3
         )
     np.testing.assert_allclose(sum(beams.parts(field, outputs)), spectra[:, [0, 2]], atol=1e-3)
+
+
+def test_folded_covariances_equal_the_plain_ones():
+    spectra, weights = _field()[0], np.random.default_rng(1).random((6, 300))
+    products = np.einsum("ipj,iqj->ijpq", spectra, spectra.conj())
+    np.testing.assert_allclose(unfolded(np.moveaxis(folded_products(spectra), 3, 1)), products, atol=0.01)
+    plain = np.einsum("ijpq,ij->ipq", products, weights / weights.sum(1, keepdims=True))
+    np.testing.assert_allclose(covariance(spectra, weights), plain, atol=1e-3)
+    np.testing.assert_allclose(covariance(spectra), products.mean(1), atol=1e-3)
 
 
 def test_cutting_long_input_hardly_changes_the_speech_models_answer(monkeypatch):

@@ -7,11 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hearaid
+from hearaid import threads
 from hearaid.arrays import RATE
 from hearaid.errors import Cancelled
-from hearaid.methods import threads
 from hearaid.methods.bando.schedule import schedule
 from hearaid.methods.bando.spectrogram import STFT
+from hearaid.methods.bando.stream import primed
 from hearaid.methods.base import Monitor
 from hearaid.scenes.scores import sdr
 from hearaid.settings.presets import load_settings
@@ -142,9 +143,9 @@ def test_the_schedule_covers_each_frame_and_settles_none_twice(frames, begin, le
 
 
 def test_the_bases_of_a_calibration_have_its_spectrum_and_level():
-    assert method("srntf").noise_bases() is None
-    bases = method("srntf", scene().calibration, bases=1).noise_bases()[:, 0]
-    spectrum = np.abs(STFT.forward(scene().calibration)).mean(2).T
+    magnitudes = np.abs(STFT.forward(scene().calibration))
+    state = primed(magnitudes, load_settings(srntf={"bases": 1}).srntf, 0)
+    bases, spectrum = state.bases.mean[:, 0] * state.scale, magnitudes.mean(2).T
     assert np.corrcoef(bases.ravel(), spectrum.ravel())[0, 1] > 0.95
     assert 0.5 < bases.sum() / spectrum.sum() < 2
 

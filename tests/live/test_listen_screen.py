@@ -13,7 +13,7 @@ from PySide6.QtCore import Qt
 
 from hearaid.arrays import RATE
 from hearaid.audio.choice import PLAY_A_FILE, SIMULATED_ROOM, Choice, load_choice, save_choice
-from hearaid.audio.files import read_audio
+from hearaid.audio.files import open_audio
 from hearaid.audio.writing import write_audio
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import Levels, save_output_level
@@ -195,7 +195,7 @@ def test_a_file_runs_with_no_output_and_a_full_disk_stops_only_the_recording(
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     user.let_pass(0.5)
     assert (user.status.phase, user.status.recording, user.window.windowTitle()) == ("listening", None, "hearaid")
-    assert len(read_audio(open_session(folder).recording)[0]) > RATE / 2
+    assert len(open_audio(open_session(folder).recording).read()) > RATE / 2
 
     # The stream that is still closing must not paint over the next input's empty plots.
     user.pick(screen.devices.input, SIMULATED_ROOM)
@@ -231,7 +231,7 @@ def test_killing_the_window_leaves_nothing_running_and_a_session_that_replays(st
 
     (folder,) = tmp_path.glob("listening-*")
     session = open_session(folder)
-    microphones, output = read_audio(session.recording)[0], read_audio(session.results[0].file)[0]
+    microphones, output = open_audio(session.recording).read(), open_audio(session.results[0].file).read()
     assert min(len(microphones), len(output)) / RATE > heard - 1
     assert np.isin(microphones[:, 0], np.r_[cafe.calibration, cafe.mixture][:, 0]).all()
     files, options = recording_in(folder)

@@ -7,10 +7,10 @@ import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hearaid import threads
 from hearaid.array.layout import head_layout
 from hearaid.array.layouts import array_layout
 from hearaid.errors import Cancelled, InputError
-from hearaid.methods import threads
 from hearaid.methods.base import Monitor
 from hearaid.scenes.scores import sdr
 from tests.une.rig import WEARER, gain, method, run, scene

@@ -13,7 +13,7 @@ from PySide6.QtTest import QTest
 import hearaid
 from hearaid.array.layouts import load_layout, save_layout
 from hearaid.audio.choice import Choice
-from hearaid.audio.files import read_audio
+from hearaid.audio.files import open_audio
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.scenes.scores import sdr
 from hearaid.settings.presets import changed, load_settings
@@ -56,10 +56,10 @@ def test_a_recording_is_opened_processed_shown_and_saved(user, scene, tmp_path):
     user.will_choose(tmp_path / "talk 1.5")
     user.press("Ctrl+S")
     user.settle()
-    saved, _ = read_audio(tmp_path / "talk 1.5.wav")
+    saved = open_audio(tmp_path / "talk 1.5.wav").read()
     same = hearaid.enhance(scene.mixture, noise=scene.calibration, preset=user.state.settings)
     np.testing.assert_allclose(saved, same.audio, atol=1e-5)
-    clean, mixture = read_audio(scene.target)[0], read_audio(scene.mixture)[0]
+    clean, mixture = open_audio(scene.target).read(), open_audio(scene.mixture).read()
     assert f"SDR {sdr(clean, saved) - sdr(clean, mixture[:, [0, 3]]):+.1f} dB" in user.screen.report.scores.text()
 
     before = scene.mixture.read_bytes()
@@ -73,11 +73,11 @@ def test_a_recording_is_opened_processed_shown_and_saved(user, scene, tmp_path):
     user.will_choose(tmp_path / "fitted.wav")
     user.window.menus.actions["Save result with the fitting"].trigger()
     user.settle()
-    assert read_audio(tmp_path / "fitted.wav")[0].std() > 1.5 * saved.std()
+    assert open_audio(tmp_path / "fitted.wav").read().std() > 1.5 * saved.std()
 
 
 def test_a_span_is_dragged_or_typed_as_the_calibration(user, scene, tmp_path):
-    parts = [read_audio(path)[0] for path in (scene.calibration, scene.mixture)]
+    parts = [open_audio(path).read() for path in (scene.calibration, scene.mixture)]
     user.drop(written(tmp_path / "both.WAV", np.vstack(parts)))
     user.settle()
     assert user.process("BS-ILRMA") is None
@@ -94,7 +94,7 @@ def test_a_span_is_dragged_or_typed_as_the_calibration(user, scene, tmp_path):
 
 
 def test_the_report_names_what_auto_found_and_left_out(user, scene, tmp_path):
-    audio = np.vstack([read_audio(path)[0] for path in (scene.calibration, scene.mixture)])
+    audio = np.vstack([open_audio(path).read() for path in (scene.calibration, scene.mixture)])
     audio[:, 1] = 0
     user.open(written(tmp_path / "broken.wav", audio))
     user.pick(user.screen.controls.method, "Auto")
@@ -141,7 +141,7 @@ def test_cancel_stops_the_work_and_the_next_run_succeeds(user, scene):
 
 
 def test_four_channels_wait_for_a_layout_which_can_be_assigned_and_kept(user, scene, tmp_path):
-    audio = read_audio(scene.mixture)[0][:, [3, 5, 0, 2]]
+    audio = open_audio(scene.mixture).read()[:, [3, 5, 0, 2]]
     files = [written(tmp_path / f"mic{number}.wav", audio[:, index]) for index, number in enumerate((8, 9, 10, 11))]
     asked = user.will_answer("One recording")
     user.drop(*reversed(files))
@@ -353,7 +353,7 @@ def test_a_save_is_not_cut_short_unasked(user, scene, tmp_path):
 
 
 def test_a_batch_goes_past_a_bad_file_and_resumes_after_cancel(user, scene, tmp_path):
-    audio = read_audio(scene.mixture)[0]
+    audio = open_audio(scene.mixture).read()
     for name in "acde":
         written(tmp_path / "day" / f"{name}.wav", audio)
     (tmp_path / "day" / "b.wav").write_text("not sound")

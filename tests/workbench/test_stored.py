@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 
 import hearaid
-from hearaid.audio.files import read_audio
+from hearaid.audio.files import open_audio
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import Levels, device_levels
 from hearaid.fitting.reader import read_audiogram
@@ -30,7 +30,7 @@ def test_a_session_opens_and_replays():
     session, stored = open_session(SESSION), json.loads((SESSION / "session.json").read_text("utf-8"))
     opened = session.relocated(lambda path, *_: path.relative_to(SESSION)).model_dump(mode="json")
     assert values(stored) - values(opened) == values({"format": "hearaid session", "version": 1})
-    assert read_audio(session.results[0].file)[0].shape == (8000, 2)
+    assert open_audio(session.results[0].file).read().shape == (8000, 2)
     files, keywords = recording_in(SESSION)
     replayed = hearaid.enhance(files, method="rnmf", **keywords)
     assert replayed.layout == session.layout

@@ -5,8 +5,10 @@ from itertools import combinations
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from hearaid.arrays import Array, Spectra, adjoint, power
-from hearaid.methods.auto.field import TINY, Field, covariance
+from hearaid.arrays import Array, Spectra, adjoint
+from hearaid.methods.auto.field import TINY, Field, loudness
+from hearaid.methods.covariance import covariance
+from hearaid.threads import by_bins
 
 _FOREIGN = 1.4
 """The RMS of log eigenvalue ratios, about 6 dB. Two stretches of one crowd differ by 0.5 to 1."""
@@ -17,12 +19,13 @@ _LEVEL_SLACK = 0.8
 
 def _background(white: Spectra) -> Array:
     """The covariance of the quieter half of the frames."""
-    loudness = power(white).mean(1)
-    level = np.log(loudness + TINY).mean(0)
-    weights = (level <= np.median(level)) / (loudness + np.median(loudness, axis=1, keepdims=True) + TINY)
+    powers = loudness(white)
+    level = np.log(powers + TINY).mean(0)
+    weights = (level <= np.median(level)) / (powers + np.median(powers, axis=1, keepdims=True) + TINY)
     return covariance(white, weights) + 1e-5 * np.eye(white.shape[1])
 
 
+@by_bins
 def _ratios(one: Array, other: Array) -> Array:
     unroot = np.linalg.inv(np.linalg.cholesky(one))
     return np.log(np.maximum(np.linalg.eigvalsh(unroot @ other @ adjoint(unroot)), TINY))
@@ -30,8 +33,8 @@ def _ratios(one: Array, other: Array) -> Array:
 
 def _lively(white: Spectra) -> bool:
     """Whether the sound rises and falls as one voice does, and not as a crowd."""
-    loudness = uniform_filter1d(power(white).mean(1), 5)
-    return bool(np.median(loudness.mean(1) / (np.quantile(loudness, 0.1, axis=1) + TINY)) > _LIVELY)
+    powers = uniform_filter1d(loudness(white), 5)
+    return bool(np.median(powers.mean(1) / (np.quantile(powers, 0.1, axis=1) + TINY)) > _LIVELY)
 
 
 def calibration_gain(spectra: Spectra, lead: int) -> float | None:

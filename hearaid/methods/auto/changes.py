@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from hearaid.arrays import Array, Spectra, adjoint, power
+from hearaid.arrays import Array, Spectra
 from hearaid.methods.auto.field import TINY, Field
-from hearaid.methods.auto.search import completed, gram
+from hearaid.methods.auto.search import completed, evened_products, gram, in_blocks
 from hearaid.methods.auto.stretches import FRAME_RATE
+from hearaid.threads import by_bins
 
 SHORTEST_TURN = 1.0
 _BLOCK = 4
@@ -17,9 +18,9 @@ _SAME_PLACE = 0.35
 
 def _steadiest(evidence: Array) -> Array:
     """The two-state path that gathers the most `evidence` for True, at a cost for each switch (Viterbi)."""
-    cost = _SWITCH_COST * np.abs(evidence).mean()
+    cost = _SWITCH_COST * float(np.abs(evidence).mean())
     leads, lead = np.empty(len(evidence)), 0.0
-    for index, value in enumerate(evidence):
+    for index, value in enumerate(evidence.tolist()):
         leads[index] = lead = min(max(lead, -cost), cost) + value
     path, state = np.empty(len(evidence), bool), lead > 0
     for index in reversed(range(len(evidence))):
@@ -34,13 +35,14 @@ def other_place(spectra: Spectra, searched: Array, lead: int) -> Array:
     blocks, calibrated = len(frames) // _BLOCK, lead // _BLOCK
     if blocks < 2 * shortest:
         return found
-    white = Field.of(spectra[..., np.r_[: calibrated * _BLOCK, frames[: blocks * _BLOCK]]], []).white
-    evened = white / np.sqrt(power(white).mean(1, keepdims=True) + 1)
-    grouped = np.ascontiguousarray(evened.reshape(*white.shape[:2], -1, _BLOCK).transpose(2, 0, 1, 3))
-    covariances, loudness = grouped @ adjoint(grouped), power(grouped).sum((1, 2, 3))
-    quiet = (np.arange(len(grouped)) < calibrated) | (loudness <= np.quantile(loudness[calibrated:], 0.25))
+    used: Array = np.r_[: calibrated * _BLOCK, frames[: blocks * _BLOCK]]
+    white = Field.of(spectra.take(used, 2), []).white
+    covariances = by_bins(lambda each: in_blocks(evened_products(each), _BLOCK))(white)
+    loudness = np.einsum("immb->b", covariances)
+    quiet = (np.arange(len(loudness)) < calibrated) | (loudness <= np.quantile(loudness[calibrated:], 0.25))
     far = np.abs(np.arange(blocks)[:, None] - np.arange(blocks)) > 3
-    alike = gram(covariances[calibrated:] - covariances[quiet].mean(0)) * far
+    noise = covariances @ (quiet / quiet.sum()).astype(np.float32)
+    alike = gram(covariances[..., calibrated:] - noise[..., None]) * far
     components = completed(alike, far, 3)
 
     best, halves = 0.0, np.arange(blocks) - blocks / 2

@@ -4,9 +4,8 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from hearaid.arrays import Array, Spectra, power
-from hearaid.methods.auto.direction import EAR_DELAYS
 from hearaid.methods.auto.field import TINY
-from hearaid.methods.auto.search import BINS, HERTZ
+from hearaid.methods.auto.search import BINS, EAR_SCAN
 
 _USUAL_DIRECTNESS = 0.45
 
@@ -23,7 +22,7 @@ def confidence(talker: Spectra, heard: Spectra, presence: Array, microphones: in
     if two_ears:
         voice, whole = talker[BINS], power(heard[BINS]).mean((1, 2)) + TINY
         cross = (voice[:, 0] * voice[:, 1].conj()).mean(1) / whole
-        peak = (cross @ np.exp(2j * np.pi * HERTZ[:, None] * EAR_DELAYS)).real.max()
+        peak = EAR_SCAN.best(cross)[1]
         # Beyond a point, less directness only means a more reverberant room.
         directness = max(peak / ((power(voice).mean((1, 2)) / whole).sum() + TINY), firmness / 2)
     odds = 4.3 + np.log([firmness + TINY, directness + TINY, microphones]) @ [2.8, 1.8, 1.2]

@@ -7,13 +7,14 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from hearaid.arrays import Array, Spectra, adjoint
 from hearaid.methods.auto.direction import favoured
-from hearaid.methods.auto.field import Beams, Field, covariance
+from hearaid.methods.auto.field import Beams, Field, loudness
 from hearaid.methods.auto.refit import first_beams
 from hearaid.methods.auto.search import BINS, Source
 from hearaid.methods.auto.stretches import FRAME_RATE, at_least
 from hearaid.methods.auto.turns import ALIKE, CREDIBLE, Conversation, Turn
 from hearaid.methods.auto.unphased import rntf_evidence
 from hearaid.methods.base import Setup
+from hearaid.methods.covariance import covariance
 
 _FORGETTING_DB = 0.3
 """For each second of the partner's silence, a voice this much softer may take their place."""
@@ -51,7 +52,9 @@ class Plan:
         talking, quiet = self.frames[used], self.quiet[used]
         if self.held is not None:
             image = field.whiten @ self.held
-            return Beams.between(field, image @ adjoint(image), covariance(field.white, 1 / (field.loudness() + 0.05)))
+            return Beams.between(
+                field, image @ adjoint(image), covariance(field.white, 1 / (loudness(field.white) + 0.05))
+            )
         if self.aim is not None:
             return first_beams(field, talking * self.aim[:, used], np.where(talking, 1 - self.aim[:, used], 1) ** 4)
         return first_beams(field, talking & ~quiet, ~talking | quiet)

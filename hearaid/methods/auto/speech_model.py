@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 
 from hearaid.arrays import Array
-from hearaid.methods.threads import spread
+from hearaid.threads import spread
 
 WEIGHTS = Path(__file__).with_name("speech_model.onnx")
 _LONGEST, _MARGIN = 400, 24

@@ -8,8 +8,6 @@ from hearaid.array.layout import Layout
 from hearaid.arrays import Array, Spectra, adjoint, power
 from hearaid.methods.auto.field import TINY
 from hearaid.methods.auto.search import HERTZ
-from hearaid.methods.bando.spectrogram import smoothed
-from hearaid.methods.bando.stream import speech_and_noise
 from hearaid.settings.schema import Settings
 
 _ITERATIONS = 50
@@ -38,6 +36,10 @@ def rntf_evidence(spectra: Spectra, lead: int, ears: list[int], settings: Settin
 
     The first `lead` frames are the calibration.
     """
+    # Late, since loading Numba takes longer than the other path does.
+    from hearaid.methods.bando.spectrogram import smoothed
+    from hearaid.methods.bando.stream import speech_and_noise
+
     magnitudes = np.abs(spectra)
     smooth = smoothed(magnitudes)
     quick = settings.rntf.model_copy(update={"iterations": _ITERATIONS})

@@ -13,8 +13,8 @@ from hearaid.methods.bando.gamma import Gamma, fill_geometric
 from hearaid.methods.bando.kernels import sweep, update_bases
 from hearaid.methods.bando.tiles import ROWS, tiled, untiled
 from hearaid.methods.lanes import LANES, aligned
-from hearaid.methods.threads import spread
 from hearaid.settings.bando import RnmfSettings
+from hearaid.threads import spread
 
 _FAINT = 0.02
 _FIRST_SHAPE = 10
@@ -139,8 +139,7 @@ class Batch:
         scale = np.float32(self.scale)
         speech = self.gains.mean(self.bins)[:, channels] * scale * untiled(self._s_mean, self.bins, self.frames)
         bases = self.bases.mean[channels] * self.alive[channels, :, None] * scale
-        # Not by BLAS, whose threads would go on spinning against the next batch's.
-        return speech, np.einsum("mkf,mkt->fmt", bases, self.activations.mean[channels])
+        return speech, (bases.mT @ self.activations.mean[channels]).swapaxes(0, 1)
 
     def _refresh_bases(self) -> None:
         geometric = np.empty_like(self.bases.shape)

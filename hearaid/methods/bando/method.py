@@ -100,14 +100,6 @@ class BandoMethod:
                 monitor.iteration(count, audio)
         return Estimate(audio, self._report(parts[last]), self._views(parts[last], unit) if monitor.views else {})
 
-    def noise_bases(self) -> Array | None:
-        """The newest ⟨w⟩ as magnitudes of `STFT`, (channels, bases, bins). A basis that is switched off is 0.
-
-        For RNMF the channels are the ears' alone. It is None until a calibration or a piece has brought some sound.
-        """
-        found = [group.latest.noise_bases() for group in self._groups if group.latest]
-        return np.concatenate(found) if len(found) == len(self._groups) else None
-
     def _spans(self, samples: int, overlap: int) -> list[Span]:
         frames = STFT.frames(samples)
         if not isinstance(self._settings, SrntfSettings):

@@ -8,7 +8,7 @@ import numpy as np
 from hearaid.arrays import Array, Audio, Spectra
 from hearaid.audio.stft import Stft
 from hearaid.methods.bando.gamma import kernel
-from hearaid.methods.threads import spread
+from hearaid.threads import spread
 
 STFT = Stft(1024, 160)
 _BLOCK, _MARGIN = 128, 4

@@ -28,10 +28,6 @@ class State(NamedTuple):
     """How many bases each channel has switched on. They come first."""
     gains: Array
 
-    def noise_bases(self) -> Array:
-        """⟨w⟩ as magnitudes, with 0 for a basis that is switched off."""
-        return np.where(_first(self.used, self.bases.shape.shape[1]), self.bases.mean * np.float32(self.scale), 0)
-
 
 def fit(
     magnitudes: Array,
@@ -103,11 +99,7 @@ def predicted(state: State | None, scale: float, memory: float, size: tuple[int,
     shape = np.maximum(memory * state.bases.shape, blank)
     # After a jump in level of more than this, the spectra's forms are kept but not their level.
     rate = memory * state.bases.rate * np.float32(np.clip(scale / state.scale, 1 / 4, 4))
-    carried = _first(state.used, settings.bases)
+    carried = np.arange(settings.bases)[:, None] < state.used[:, None, None]
     bases = Gamma(np.where(carried, shape, blank), np.where(carried, rate, blank))
     # One pruned basis comes back in each batch, in case there is a new noise.
     return Prior(bases, state.used, np.minimum(state.used + 1, settings.bases), state.gains)
-
-
-def _first(counts: Array, bases: int) -> Array:
-    return np.arange(bases)[:, None] < counts[:, None, None]

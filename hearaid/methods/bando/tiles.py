@@ -9,7 +9,7 @@ import numpy as np
 from hearaid.arrays import Array
 from hearaid.methods.bando.gamma import kernel
 from hearaid.methods.lanes import LANES, aligned
-from hearaid.methods.threads import spread
+from hearaid.threads import spread
 
 ROWS = 4
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from hearaid.arrays import Array, Audio, Spectra
 from hearaid.audio.stft import Stft
-from hearaid.methods.threads import spread
 
 _SILENCE = 1e-12
 """A frame with less than this share of the loudest one's power is digital silence."""
@@ -33,13 +32,7 @@ class Analysis:
         peak = max(audio.max(initial=0), -audio.min(initial=0))
         if not peak:
             return None
-        spectra = np.empty((stft.bins - 1, audio.shape[1], stft.frames(len(audio))), np.complex64)
-
-        def analyse(start: int, stop: int) -> None:
-            for channel in range(start, stop):
-                spectra[:, channel] = stft.forward(audio[:, channel, None] / peak)[:-1, 0]
-
-        spread(analyse, audio.shape[1])
+        spectra = stft.forward(audio / peak)[:-1]
         parts = spectra.view(np.float32)
         energy = np.einsum("imj,imj->mj", parts, parts).reshape(audio.shape[1], -1, 2).sum(axis=2)
         live = energy > _SILENCE * energy.max()

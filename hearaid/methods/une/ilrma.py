@@ -11,9 +11,9 @@ import numpy as np
 
 from hearaid.arrays import Array, Spectra
 from hearaid.methods.lanes import LANES, aligned
-from hearaid.methods.threads import spread
 from hearaid.methods.une.source_model import LEAST, update_sources
 from hearaid.methods.une.spatial_model import TILE, arrange, scratch_for, update_demixing
+from hearaid.threads import spread
 
 FLOOR = 1e-6
 """The model takes x xᴴ + FLOOR I for the data. Without it, a source that is ever exactly silent has no least cost."""

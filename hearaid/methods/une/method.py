@@ -10,10 +10,11 @@ from hearaid.arrays import RATE, Array, Audio, Spectra, power
 from hearaid.audio.stft import Stft
 from hearaid.errors import InputError
 from hearaid.methods.base import Estimate, Monitor, Setup
+from hearaid.methods.covariance import transform
 from hearaid.methods.une.analysis import Analysis
 from hearaid.methods.une.ilrma import bs_ilrma, ilrma, ss_ilrma
 from hearaid.methods.une.rcscme import rcscme
-from hearaid.methods.une.separation import Separation, transform
+from hearaid.methods.une.separation import Separation
 from hearaid.methods.une.sphering import Sphering, sphere
 from hearaid.methods.une.talker import TalkerFinder
 

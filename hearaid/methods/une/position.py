@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-import scipy.fft
 
+from hearaid.array.head import DelayScan
 from hearaid.array.layout import Layout
 from hearaid.arrays import RATE, Array, power
 
@@ -23,13 +23,18 @@ def speech_weights(bins: int) -> Array:
     return weights / weights.sum()
 
 
+@cache
+def _scan(bins: int) -> DelayScan:
+    """Four steps to a sample, out to 0.9 ms."""
+    return DelayScan(frequencies(bins), np.arange(-56, 57) / (4 * RATE))
+
+
 def interaural_delay(steering: Array, layout: Layout) -> tuple[float, float]:
     """The left ear's delay in seconds, and how well it explains the phases: near 1 for a near source, 0 for a crowd."""
     left, right = layout.ears
-    size, reach = 8 * len(steering), 56  # four steps to a sample, out to 0.9 ms
-    phases = np.sign(steering[:, left] * steering[:, right].conj())
-    fits = np.roll(scipy.fft.irfft(phases * speech_weights(len(steering)), size), reach)[: 2 * reach + 1] * size / 2
-    return (int(fits.argmax()) - reach) / (4 * RATE), max(float(fits.max()), 0.0)
+    scan, phases = _scan(len(steering)), np.sign(steering[:, left] * steering[:, right].conj())
+    place, fit = scan.best(phases * speech_weights(len(steering)))
+    return float(scan.delays[place]), fit
 
 
 def agreement(mixing: Array, layout: Layout, delay: float) -> Array:

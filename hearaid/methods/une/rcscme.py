@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hearaid.arrays import Array, power
+from hearaid.arrays import Array, adjoint, power
 from hearaid.methods.une.separation import TINY, Separation
 
 
@@ -54,7 +54,7 @@ def rcscme(separation: Separation, talker: int, shape: float, scale: float) -> I
 
     # λ starts from the least non-zero eigenvalue of R′ = C Cᴴ, which is the least of Cᴴ C.
     C = (mixing * np.sqrt(variance)[:, None])[:, :, others].astype(np.complex128)
-    μ = np.maximum(np.linalg.eigvalsh(C.conj().mT @ C)[:, :1] * length, TINY).astype(np.float32)
+    μ = np.maximum(np.linalg.eigvalsh(adjoint(C) @ C)[:, :1] * length, TINY).astype(np.float32)
     r_h = powers[:, talker] + TINY
     r_u = q / sources + TINY
     while True:

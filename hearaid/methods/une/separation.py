@@ -5,18 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from hearaid.arrays import Array, Spectra
-from hearaid.methods.threads import spread
+from hearaid.methods.covariance import transform
 from hearaid.methods.une.sphering import Sphering
 
 TINY = np.float32(1e-12)
 """Added to what may be zero. Spectra are near unit power."""
-
-
-def transform(matrices: Array, spectra: Spectra) -> Spectra:
-    """`matrices @ spectra`, on all the cores."""
-    result = np.empty((*matrices.shape[:2], spectra.shape[2]), np.complex64)
-    spread(lambda a, b: np.matmul(matrices[a:b], spectra[a:b], out=result[a:b]), len(result))
-    return result
 
 
 @dataclass(frozen=True)

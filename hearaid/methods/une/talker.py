@@ -7,9 +7,10 @@ import numpy as np
 
 from hearaid.array.head import ear_delay
 from hearaid.array.layout import Layout
-from hearaid.arrays import Array, Spectra, power
+from hearaid.arrays import Array, Spectra, adjoint, power
 from hearaid.methods.auto.field import Field
 from hearaid.methods.auto.refit import first_beams
+from hearaid.methods.covariance import transform
 from hearaid.methods.une.position import agreement, is_own_voice, speech_weights
 from hearaid.methods.une.separation import TINY, Separation
 from hearaid.methods.une.voices import Voice, find_voices, quietest
@@ -37,10 +38,10 @@ def _shares(separation: Separation, covariance: Array) -> Array:
 
 def _new_shares(separation: Separation, noise: Spectra) -> Array:
     """The shares of the direction in which the mixture most exceeds the calibration."""
-    field = Field.of(np.concatenate([noise, separation.mixing @ separation.outputs], axis=2), [])
+    field = Field.of(np.concatenate([noise, transform(separation.mixing, separation.outputs)], axis=2), [])
     talking = np.arange(field.white.shape[2]) >= noise.shape[2]
     image = first_beams(field, talking, ~talking).images[..., :1]
-    return _shares(separation, image @ image.conj().mT)
+    return _shares(separation, image @ adjoint(image))
 
 
 class TalkerFinder:

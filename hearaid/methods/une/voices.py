@@ -2,8 +2,7 @@
 
 ILRMA often leaves a weak talker in different outputs in different bins, so a voice here is one output in each bin.
 Those outputs rise and fall together, and hold more than they do for the calibration. In the arrays, i counts the
-bins, c the candidate voices, n the outputs and j the frames. Products are taken bin by bin: one large product would
-wake the threads of BLAS, which then spin against the kernels.
+bins, c the candidate voices, n the outputs and j the frames.
 """
 
 from collections.abc import Sequence
@@ -13,9 +12,10 @@ import numpy as np
 
 from hearaid.array.layout import Layout
 from hearaid.arrays import Array, Spectra
-from hearaid.methods.threads import spread
+from hearaid.methods.covariance import transform
 from hearaid.methods.une.position import agreement, interaural_delay, speech_weights
-from hearaid.methods.une.separation import TINY, Separation, transform
+from hearaid.methods.une.separation import TINY, Separation
+from hearaid.threads import by_bins
 
 _NOVELTY = 4
 """In choosing a bin's output, a rise over the calibration counts this much more than a rise over the voice's pauses."""
@@ -49,17 +49,12 @@ def _loud_and_quiet(envelopes: Array) -> tuple[Array, Array]:
     return loud / loud.sum(axis=1, keepdims=True), quiet / quiet.sum(axis=1, keepdims=True)
 
 
+@by_bins
 def _relative_magnitudes(outputs: Spectra) -> tuple[Array, Array]:
     """|y| over its mean, and that mean. Unlike powers, magnitudes are not ruled by a few clattering frames."""
-    magnitudes, means = np.empty(outputs.shape, np.float32), np.empty(outputs.shape[:2], np.float32)
-
-    def work(start: int, stop: int) -> None:
-        part = np.abs(outputs[start:stop], out=magnitudes[start:stop])
-        means[start:stop] = part.mean(axis=2) + TINY
-        part /= means[start:stop, :, None]
-
-    spread(work, len(outputs))
-    return magnitudes, means
+    magnitudes = np.abs(outputs)
+    means = magnitudes.mean(axis=2) + TINY
+    return magnitudes / means[:, :, None], means
 
 
 def quietest(separation: Separation, layout: Layout) -> Spectra:
