@@ -3,25 +3,17 @@
 It needs the `peers` group and ../shared/sources, and rewrites the tables and figures of docs/reproduction-une.md.
 """
 
-import argparse
-from itertools import product
-from pathlib import Path
-
-from tqdm import tqdm
+from itertools import chain, product
 
 from benchmarks.dummy_head import page
 from benchmarks.dummy_head.trials import DISTANCES, SNRS, run_trial
+from benchmarks.resuming import options, results
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=3, help="scenes at each distance and SNR; the paper has 30 runs")
-    parser.add_argument("--page", type=Path, default=page.PAGE, help="where to write")
-    args = parser.parse_args()
-    if args.trials < 1:
-        parser.error("--trials must be at least 1")
+    args = options(__doc__, 30, "scenes at each distance and SNR; the paper has 30 runs", page.PAGE)
     jobs = list(product(range(args.trials), DISTANCES, SNRS))
-    page.write([row for job in tqdm(jobs, disable=None) for row in run_trial(*job)], args.page)
+    page.write(list(chain(*results(lambda *job: list(run_trial(*job)), jobs, args.resume))), args.page)
 
 
 if __name__ == "__main__":

@@ -102,7 +102,7 @@ def by_bins(function: Callable[_P, _Arrays]) -> Callable[_P, _Arrays]:
             for first in range(start, stop, step):
                 block = slice(first, min(first + step, stop))
                 given: list[Any] = [each[block] if isinstance(each, np.ndarray) else each for each in arguments]
-                made = function(*given, **keywords)
+                made: Any = function(*given, **keywords)
                 parts = made if isinstance(made, tuple) else (made,)
                 with lock:
                     results[:] = results or [np.empty((bins, *part.shape[1:]), part.dtype) for part in parts]

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from benchmarks.dummy_head.trials import (
     CALIBRATION_SNR,
     CALIBRATIONS,
+    CONTROLS,
     DEFAULTS,
     DISTANCES,
     FIRST_STAGES,
@@ -46,6 +47,7 @@ def write(rows: list[Row], page: Path) -> None:
     parts = {
         "size": f"This page shows `--trials {scenes // 9}`: {scenes} scenes.",
         "claims": _claims(rows),
+        "controls": _controls(rows),
         "methods": _methods(rows),
         "phone": _phone(rows),
         "calibration": _calibration(rows),
@@ -73,6 +75,14 @@ def _claims(rows: list[Row]) -> str:
         "The paper also says that RCSCME's score follows its first stage's. Within a scene, the two have a "
         f"correlation of {likeness:.2f}."
     )
+
+
+def _controls(rows: list[Row]) -> str:
+    lines = []
+    for name in CONTROLS:
+        best, unshared = (_gains(rows, name, output) for output in ("best", "unshared"))
+        lines.append([name, str(len(best)), *(f"{spread(each, 2)}, {verdict(each)}" for each in (best, unshared))])
+    return table(["Set-up", "Scenes", "In the best output", "In the unshared output"], lines)
 
 
 def _methods(rows: list[Row]) -> str:
@@ -113,7 +123,7 @@ def _bars(rows: list[Row], names: Sequence[str]) -> Figure:
             values = np.array([_gains(rows, name, distance=distance, snr=snr) for snr in SNRS])
             places = np.arange(len(SNRS)) + (index - (len(names) - 1) / 2) * width
             axes.bar(places, values.mean(axis=1), width, color=_COLOURS[name], label=name)
-            axes.plot(places, values, ".", color="black", markersize=2.5)
+            axes.vlines(places, *np.quantile(values, [0.1, 0.9], axis=1), color="black", linewidth=0.8)
         axes.set(title=f"{distance} cm", xlabel="Input SNR (dB)", axisbelow=True)
         axes.set_xticks(range(len(SNRS)), map(str, SNRS))
         axes.grid(axis="y", alpha=0.3)

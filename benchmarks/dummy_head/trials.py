@@ -1,12 +1,13 @@
 """The scenes of Une et al., section 4, and what is run on each."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import hearaid
 from hearaid.arrays import RATE, Audio
-from hearaid.scenes.draw import draw_scene
+from hearaid.scenes.draw import Situation, draw_scene
 from hearaid.scenes.scores import estoi, sdr
+from hearaid.scenes.simulate import Scene
 from training.corpus import load_corpus
 
 DISTANCES = (75, 100, 150)
@@ -22,21 +23,59 @@ CALIBRATION_SNR = -5
 Row = dict[str, Any]
 
 
-def run_trial(trial: int, distance: int, snr: int) -> Iterator[Row]:
-    """Each contender's gains on one scene, with its own talker, crowd, head and random start."""
+class Control(NamedTuple):
+    """Another reading of the paper's set-up, in case ours hides what BS-ILRMA gains."""
+
+    seconds: int = 8
+    calibration: int = 2
+    situation: Situation = "crowd"
+
+
+CONTROLS = {
+    "As above": Control(),
+    "A sentence of 4 s": Control(seconds=4),
+    "A calibration of 8 s": Control(calibration=8),
+    "Machines in place of the crowd": Control(situation="machine"),
+}
+CONTROL_TRIALS = 10
+
+
+def _scene(trial: int, distance: int, snr: int, situation: Situation = "crowd") -> tuple[Scene, int]:
+    """A scene with its own talker, noises and head, and the seed of its random start."""
     cell = (DISTANCES.index(distance), SNRS.index(snr))
     seed = 20_000 + 9 * trial + 3 * cell[0] + cell[1]
     spec = draw_scene(
         seed,
+        situation,
         distance=distance / 100,
         angle=ANGLES[(trial + sum(cell)) % 3],
         size=(5.3, 6.5, 2.6),
         rt60=0.3,
         people=20,
         snr_db=snr,
-        calibration_seconds=max(CALIBRATIONS),
+        calibration_seconds=8,
     )
-    scene = load_corpus(held_out=True).render(spec)
+    return load_corpus(held_out=True).render(spec), seed
+
+
+def _control(scene: Scene, seed: int, control: Control) -> Row:
+    """BS-ILRMA's SDR less ILRMA's at the left ear: in the best output of each, and in the unshared one."""
+    mixture, target = (each[: control.seconds * RATE] for each in (scene.mixture, scene.target[:, 0]))
+    noise = scene.calibration[-control.calibration * RATE :]
+    plain, shared = (
+        [sdr(target, output[:, 0]) for output in result.outputs]
+        for method in ("ilrma", "bs-ilrma")
+        for result in [hearaid.enhance(mixture, RATE, noise, method, seed=seed, preset="une", views=True)]
+    )
+    return {"best": max(shared) - max(plain), "unshared": shared[0] - plain[0]}
+
+
+def run_trial(trial: int, distance: int, snr: int) -> Iterator[Row]:
+    """Each contender's gains on one scene."""
+    scene, seed = _scene(trial, distance, snr)
+    for name, control in CONTROLS.items() if trial < CONTROL_TRIALS else ():
+        other = scene if control.situation == "crowd" else _scene(trial, distance, snr, control.situation)[0]
+        yield {"name": name} | _control(other, seed, control)
     front = scene.mixture[:, scene.layout.ears]
     before = sdr(scene.target, front), estoi(scene.target, front)
 
