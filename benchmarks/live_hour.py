@@ -9,14 +9,13 @@ import time
 import numpy as np
 import psutil
 from scipy.signal import correlate
-from threadpoolctl import threadpool_limits
 
 from benchmarks import yardstick
 from hearaid.array.layouts import resolve_layout
 from hearaid.arrays import RATE
 from hearaid.live.clock import SimulatedClock
 from hearaid.settings.presets import load_settings
-from hearaid.threads import limit_threads
+from hearaid.threads import use_one_thread
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -24,8 +23,7 @@ if __name__ == "__main__":
     parser.add_argument("--scene", default="live/steady")
     parser.add_argument("--method", default="auto")
     args = parser.parse_args()
-    limit_threads(1)
-    threadpool_limits(1)
+    use_one_thread()
     scene = yardstick.load(args.scene)
     seconds = len(scene.mixture) / RATE
     layout = resolve_layout(None, scene.mixture.shape[1])

@@ -142,6 +142,7 @@ def reference_for(clean: Source, job: Job) -> Source:
     return Excerpt(at_rate(Channels(clean, ears), mixture.rate), 0, job.samples)
 
 
+@without_blas_threads()
 def scores_of(clean: Any, heard: Any, enhanced: Any) -> dict[str, Any]:
     from hearaid.scenes.scores import score
 

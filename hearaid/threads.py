@@ -14,7 +14,7 @@ from queue import SimpleQueue
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from hearaid.children import cores
 
@@ -63,6 +63,12 @@ def limit_threads(count: int | None) -> None:
     """Use at most `count` threads in this process. None restores the default: NUMBA_NUM_THREADS or the cores, to 8."""
     global _threads
     _threads = _MOST if count is None else max(1, min(count, _MOST))
+
+
+def use_one_thread() -> None:
+    """For a process that works beside live sound: neither we nor BLAS take a second core from now on."""
+    limit_threads(1)
+    threadpool_limits(1)
 
 
 def spread(work: Callable[[int, int], object], count: int) -> None:

@@ -1,6 +1,8 @@
 """The `hearaid` command. Only the module of the command that was asked for is imported."""
 
 import argparse
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -54,7 +56,11 @@ def _open_window(args: argparse.Namespace) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Searching the libraries for garbage, as they load and again at the end, takes a fifth of a short command.
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A file's name may be in a script that the output's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")

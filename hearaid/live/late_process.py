@@ -6,7 +6,6 @@ import time
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from hearaid.arrays import Audio
 from hearaid.audio.devices import NoSound
@@ -17,6 +16,7 @@ from hearaid.live.late_inlet import Inlet
 from hearaid.live.link import GRACE_SECONDS, Calibration, LateLink, LateReport, Link
 from hearaid.live.plan import Late, Plan
 from hearaid.live.shared import Slot
+from hearaid.threads import use_one_thread
 
 _SILENT_SECONDS = 1.5
 
@@ -40,7 +40,7 @@ class _Capture:
 
 def run(plan: Plan, link: Link, late: LateLink, calibration: Slot[Calibration]) -> None:
     orphaned = follow_parent(GRACE_SECONDS if plan.late and plan.late.device else 0)
-    threadpool_limits(1)
+    use_one_thread()
     assert plan.late
     warm_up()
     sys.setswitchinterval(1e-4)

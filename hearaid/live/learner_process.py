@@ -7,7 +7,6 @@ from contextlib import suppress
 
 import numpy as np
 import psutil
-from threadpoolctl import threadpool_limits
 
 from hearaid.children import follow_parent, leave_a_core
 from hearaid.errors import InputError
@@ -17,7 +16,7 @@ from hearaid.live.plan import Plan
 from hearaid.live.rehearsal import rehearse_learner
 from hearaid.live.shared import Slot
 from hearaid.live.snapshot import Snapshot
-from hearaid.threads import limit_threads
+from hearaid.threads import use_one_thread
 
 _TICK = 0.05
 
@@ -27,8 +26,7 @@ def run(plan: Plan, link: Link, late: LateLink | None, calibration: Slot[Calibra
     with suppress(psutil.Error):
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 1))
     leave_a_core()
-    limit_threads(1)
-    threadpool_limits(1)
+    use_one_thread()
     try:
         _learn(plan, link, late, calibration)
     except Exception as error:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import soxr
-from threadpoolctl import threadpool_limits
 
 from hearaid.arrays import RATE, Audio
 from hearaid.children import follow_parent
@@ -13,6 +12,7 @@ from hearaid.errors import InputError
 from hearaid.live.link import Link, SourceReport
 from hearaid.live.plan import Plan, Played
 from hearaid.live.snapshot import CORE_DELAY
+from hearaid.threads import use_one_thread
 
 _LEAD_SECONDS = 0.5
 """How far it keeps ahead of the sound. A change in the room takes this long to be heard."""
@@ -31,7 +31,7 @@ def run(plan: Plan, link: Link) -> None:
 
 def _play(played: Played, plan: Plan, link: Link) -> None:
     sound, scorer = played.open(), _Scorer(played, plan, link)
-    threadpool_limits(1)
+    use_one_thread()
     to_device = soxr.ResampleStream(played.rate, plan.rate, len(plan.layout))
     to_reference = soxr.ResampleStream(played.rate, RATE, 2)
     report, talker, made = SourceReport(), True, 0

@@ -16,6 +16,7 @@ from fast_bss_eval.numpy import metrics as bss_eval
 from pystoi import stoi
 
 from hearaid.arrays import RATE, Array
+from hearaid.threads import by_bins as by_channels
 
 LIMIT_DB = 80.0
 """Ratios are held within plus and minus this, so that silence and a perfect copy both get a finite score."""
@@ -43,10 +44,12 @@ class Scores:
 
 def score(reference: Array, estimate: Array, unprocessed: Array | None = None, rate: int = RATE) -> Scores:
     """Every score of `estimate`. `unprocessed` is what the reference's microphones heard, talker and noise together."""
-    sir, sar = (None, None) if unprocessed is None else _sir_and_sar(reference, estimate, unprocessed, rate)
-    return Scores(
-        sdr(reference, estimate, rate), sir, sar, si_sdr(reference, estimate, rate), estoi(reference, estimate, rate)
+    ratios = (
+        (sdr(reference, estimate, rate), None, None)
+        if unprocessed is None
+        else _all_ratios(reference, estimate, unprocessed, rate)
     )
+    return Scores(*ratios, si_sdr(reference, estimate, rate), estoi(reference, estimate, rate))
 
 
 def sdr(reference: Array, estimate: Array, rate: int = RATE, taps: int = TAPS) -> float:
@@ -65,12 +68,8 @@ def si_sdr(reference: Array, estimate: Array, rate: int = RATE) -> float:
 
 def estoi(reference: Array, estimate: Array, rate: int = RATE) -> float:
     """Extended short-time objective intelligibility, from about 0 to 1. It is 0 if the talker says next to nothing."""
-    found = []
-    for clean, output in _pieces(rate, reference, estimate):
-        for x, y in zip(clean, output, strict=True):
-            if x.any() and len(x) > 0.4 * RATE:
-                with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-                    found.append(stoi(_unit(x), _unit(y), RATE, extended=True) if y.any() else 0.0)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        found = [value for piece in _pieces(rate, reference, estimate) for value in _intelligibility(*piece)]
     return float(np.mean([value for value in found if value != _NO_SPEECH] or [0.0]))
 
 
@@ -90,16 +89,34 @@ def sdr_over_time(
     return (np.array(spoken) + size / 2) / rate, np.array(values)
 
 
-def _sir_and_sar(reference: Array, estimate: Array, unprocessed: Array, rate: int) -> tuple[float, float]:
+def _all_ratios(reference: Array, estimate: Array, unprocessed: Array, rate: int) -> tuple[float, float, float]:
+    """SDR, SIR and SAR."""
     sums = np.zeros((3, 1))
     for clean, output, heard in _pieces(rate, reference, estimate, unprocessed):
-        sources = _unit(np.stack([clean, heard - clean], axis=1))
-        talker, both = bss_eval.square_cosine_metrics(sources, _unit(output)[:, None], TAPS, load_diag=_LOAD)
-        sums = sums + np.sum(output**2, axis=1) * [talker[:, 0, 0], both[:, 0, 0], np.ones(len(output))]
+        sums = sums + np.sum(output**2, axis=1) * [*_shares(clean, output, heard), np.ones(len(output))]
     talker, both, total = sums
-    return _mean_db(talker, both - talker), _mean_db(both, total - both)
+    return _mean_db(talker, total - talker), _mean_db(talker, both - talker), _mean_db(both, total - both)
 
 
+@by_channels
+def _shares(clean: Array, output: Array, heard: Array) -> tuple[Array, Array]:
+    """The share of each channel's energy that the talker explains, and that talker and noise do together."""
+    sources = _unit(np.stack([clean, heard - clean], axis=1))
+    talker, both = bss_eval.square_cosine_metrics(sources, _unit(output)[:, None], TAPS, load_diag=_LOAD)
+    return talker[:, 0, 0], both[:, 0, 0]
+
+
+@by_channels
+def _intelligibility(clean: Array, output: Array) -> Array:
+    def one(x: Array, y: Array) -> float:
+        if not x.any() or len(x) <= 0.4 * RATE:
+            return _NO_SPEECH
+        return stoi(_unit(x), _unit(y), RATE, extended=True) if y.any() else 0.0
+
+    return np.array(list(map(one, clean, output)))
+
+
+@by_channels
 def _explained_share(clean: Array, output: Array, taps: int) -> Array:
     """The share of each channel's energy that a filtered copy of the clean signal explains."""
     # Pairs of one source each: the library's other form fails with NumPy 2.
