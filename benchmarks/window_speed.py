@@ -58,18 +58,9 @@ def allow_no_display() -> None:
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 
-def write_recording(path: Path, minutes: float) -> None:
+def write_recording(folder: Path, minutes: float) -> None:
     """In a process of its own, so that the window's memory and imports are not flattered or burdened by it."""
-    program = f"""
-import soundfile
-from hearaid.audio.files import open_audio
-from hearaid.audio.resampling import at_rate
-from hearaid.scenes.demo import demo_folder
-audio = at_rate(open_audio(demo_folder() / "mixture.flac"), 48000).read()
-with soundfile.SoundFile({str(path)!r}, "w", 48000, 8, "PCM_16", format="RF64") as file:
-    for _ in range(max(1, round({minutes} * 60 * 48000 / len(audio)))):
-        file.write(audio)
-"""
+    program = f"from benchmarks.long_files import *; write_recording(Path({str(folder)!r}), {minutes}, False)"
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
@@ -160,11 +151,10 @@ def main() -> None:
     allow_no_display()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["HEARAID_HOME"] = folder
-        recording = Path(folder) / "long.wav"
-        write_recording(recording, args.minutes)
+        write_recording(Path(folder), args.minutes)
         ours, bare = warm_starts()
         print(f"Warm start: {ours:.2f} s, {ours / bare:.1f} times that of one empty pyqtgraph plot ({bare:.2f} s)")
-        drive(recording, args.method, not args.no_process)
+        drive(Path(folder) / "long.wav", args.method, not args.no_process)
 
 
 if __name__ == "__main__":

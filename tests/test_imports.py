@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -47,6 +48,20 @@ def test_no_part_of_the_engine_imports_one_above_it():
             if package == "hearaid" and RANK.get(rest.split(".")[0], RANK["api"]) > RANK[own]:
                 upward.append(f"{path.relative_to(ROOT)} imports {name}")
     assert not upward
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    modules = {
+        ".".join([package, *path.relative_to(ROOT / folder).with_suffix("").parts]): path
+        for package, folder in (("hearaid", "hearaid"), ("hearaid_ui", "ui"))
+        for path in (ROOT / folder).rglob("*.py")
+    }
+    graph = {
+        module: {each for name in imported(path) for each in (name, name.rpartition(".")[0])} & modules.keys()
+        for module, path in modules.items()
+    }
+    order = list(TopologicalSorter(graph).static_order())  # Raises CycleError, which names the circle.
+    assert order.index("hearaid.methods.base") < order.index("hearaid.api")
 
 
 def test_auto_loads_neither_numba_nor_scipys_filters():

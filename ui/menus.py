@@ -3,17 +3,16 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtGui import QAction, QActionGroup
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMainWindow, QMenu
 
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.presets import edit_presets
+from hearaid_ui.common.state import AppState
+from hearaid_ui.common.tabs import LazyTabs
 from hearaid_ui.common.theme import THEMES
-
-if TYPE_CHECKING:
-    from hearaid_ui.window import MainWindow
 
 _KEYS = """Everywhere
 M\tmute
@@ -37,8 +36,8 @@ Home\tshow all"""
 
 
 class Menus:
-    def __init__(self, window: "MainWindow", screens: Sequence[str]) -> None:
-        self._window, state, bar = window, window.state, window.menuBar()
+    def __init__(self, window: QMainWindow, state: AppState, tabs: LazyTabs, screens: Sequence[str]) -> None:
+        self._window, self._state, self._tabs, bar = window, state, tabs, window.menuBar()
         self.actions: dict[str, QAction] = {}
         """By their text, without the marks for the menu's key and the ellipsis."""
         bar.setAccessibleName("Menus")
@@ -65,7 +64,7 @@ class Menus:
         mute.setCheckable(True)
         mute.setAutoRepeat(False)
         state.muted_changed.connect(mute.setChecked)
-        self._add(sound, "Play the &demo", "Ctrl+D", window.play_demo)
+        self._add(sound, "Play the &demo", "Ctrl+D", lambda: self._recordings().play_demo())
         sound.addSeparator()
         self._add(sound, "&Process the recording", "Ctrl+R", lambda: self._recordings().process.click())
         self._add(sound, "&Compare methods", "Ctrl+L", lambda: self._recordings().views.show_page("Compare"))
@@ -73,7 +72,7 @@ class Menus:
         self._add(sound, "&Settings and presets…", "Ctrl+P", partial(edit_presets, window, state))
 
         for number, name in enumerate(screens, 1):
-            self._add(view, f"&{name}", f"Ctrl+{number}", partial(window.show_screen, name))
+            self._add(view, f"&{name}", f"Ctrl+{number}", partial(tabs.show_page, name))
         view.addSeparator()
         themes = QActionGroup(window)
         for name in THEMES:
@@ -93,7 +92,7 @@ class Menus:
         return action
 
     def _recordings(self) -> Any:
-        return self._window.show_screen("Recordings")
+        return self._tabs.show_page("Recordings")
 
     def _save_session(self, again: bool) -> None:
         screen = self._recordings()
@@ -103,23 +102,23 @@ class Menus:
             screen.files.save_session(again)
 
     def _enable(self, showing: bool) -> None:
-        screen = self._window.tabs.built.get("Recordings")
+        screen = self._tabs.built.get("Recordings")
         result = not showing or (screen is not None and screen.save.isEnabled())
         for name in ("Save result", "Export table"):
             self.actions[name].setEnabled(result)
         if showing:
-            self.actions["Save result with the fitting"].setEnabled(result and self._window.state.audiogram is not None)
-            self.recent.setEnabled(bool(self._window.state.recent()))
+            self.actions["Save result with the fitting"].setEnabled(result and self._state.audiogram is not None)
+            self.recent.setEnabled(bool(self._state.recent()))
 
     def _list_recent(self) -> None:
         self.recent.clear()
-        for paths in self._window.state.recent():
+        for paths in self._state.recent():
             more = f" and {len(paths) - 1} more" * (len(paths) > 1)
             text = f"{paths[0].name}{more}   ({paths[0].parent})".replace("&", "&&").replace("\t", " ")
-            self.recent.addAction(text, partial(self._window.state.open_requested.emit, paths))
+            self.recent.addAction(text, partial(self._state.open_requested.emit, paths))
 
     def _switch_theme(self) -> None:
-        state = self._window.state
+        state = self._state
         state.set_theme("light" if state.theme.name == "dark" else "dark")
 
     def _about(self) -> None:

@@ -50,7 +50,7 @@ class MainWindow(QMainWindow):
         self.tabs.setCornerWidget(corner)
         self.unmute.setVisible(state.muted)
         self.setCentralWidget(self.tabs)
-        self.menus = Menus(self, list(SCREENS))
+        self.menus = Menus(self, state, self.tabs, list(SCREENS))
         self._keys = KeyRules(state, self)
         self.compiler = Runner(self, process=True)
         state.muted_changed.connect(self.unmute.setVisible)
@@ -87,8 +87,7 @@ class MainWindow(QMainWindow):
         self.show_screen("Recordings").drop(_files(event))
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        recordings = self.tabs.built.get("Recordings")
-        if recordings and not recordings.may_close():
+        if not all(screen.may_close() for screen in self.tabs.built.values() if hasattr(screen, "may_close")):
             event.ignore()
             return
         self.state.remembered.setValue("window/geometry", self.saveGeometry())

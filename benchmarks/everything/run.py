@@ -4,11 +4,13 @@ import argparse
 import multiprocessing
 import os
 import platform
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -56,14 +58,23 @@ class Run:
         self.sheet = Sheet(args.seconds)
 
     def starts(self) -> None:
-        heading("Starting", "Whole commands. The first start has an empty Numba cache.", ["", "Cost", "Beside"])
+        note = f"Whole warm commands, on {self._args.seconds[0]:g} s of 8 channels. A first start has no compiled code."
+        heading("Starting", note, ["", "Cost", "Beside"])
         bare = min(command_cost(["-c", ""], self._folder) for _ in range(3))
         for title, words in (("import hearaid", ["-c", "import hearaid"]), ("hearaid --help", ["-m", "hearaid", "-h"])):
             cost = min(command_cost(words, self._folder) for _ in range(3))
             line([f"`{title}`", shown(cost), f"Python alone: {shown(bare)}"])
-        fresh = os.environ | {"NUMBA_CACHE_DIR": str(self._folder / "compiled code")}
-        for title in ("first start", "warm"):
-            line([f"`hearaid demo`, {title}", shown(command_cost(["-m", "hearaid", "demo"], self._folder, fresh)), ""])
+        recording = self._recording(8, self._args.seconds[0])
+        files = [str(recording / "long.wav"), "--noise", str(recording / "noise.wav"), "-o", "out.wav"]
+        commands = {
+            "demo": ["demo"],
+            **{f"enhance --method {method}": ["enhance", *files, "--method", method] for method in _CHIEF},
+            "listen --from-file": ["listen", "--from-file", *files],
+        }
+        for title, words in commands.items():
+            fresh = os.environ | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=self._folder)}
+            first, warm = (command_cost(["-m", "hearaid", *words], self._folder, fresh) for _ in range(2))
+            line([f"`hearaid {title}`", shown(warm), f"Its first start: {shown(first)}"])
         ours, plot = window_speed.warm_starts()
         line(["The window, warm", f"{ours:.2f} s", f"One empty pyqtgraph plot: {plot:.2f} s"])
 
@@ -111,6 +122,22 @@ class Run:
         for channels in self._args.channels:
             ours = self._ours("Simulating", works.simulating, self._cases("", channels))
             self._peer("pyroomacoustics", "pyroomacoustics", works.simulating_peer, channels, ours, 16)
+
+    def sharing(self) -> None:
+        note = "20 s of 8 channels. Another program takes all that it can of one core, and a batch has four files."
+        heading("Sharing the cores", note, ["", "Alone", "Beside a busy program", "Batch", "Batch, one file at a time"])
+        for method in self._args.methods or _CHIEF:
+            timed = partial(_timed, case=Case(self._recording(8, 20), method, 8, 20), rounds=3)
+            with _apart() as process:
+                process.submit(timed, works.call).result()
+                makers = works.call, works.batch, partial(works.batch, workers=1)
+                alone, batch, serial = (process.submit(timed, make).result() for make in makers)
+                with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+                    try:
+                        beside = process.submit(timed, works.call).result()
+                    finally:
+                        busy.kill()
+            line([f"`{method}`", *(f"{seconds:.2f} s" for seconds in (alone, beside, batch, serial))])
 
     def _cases(self, name: str, channels: int, long: bool = False) -> list[Case]:
         first, *others = self._args.seconds
@@ -168,7 +195,7 @@ class Run:
 
 
 def main(description: str) -> None:
-    parts = ("starts", "python", "command", "window", "workbench")
+    parts = ("starts", "python", "command", "window", "workbench", "sharing")
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--full", action="store_true", help="every method through every interface at every length")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)

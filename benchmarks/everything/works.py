@@ -3,6 +3,8 @@
 They run in processes of their own and import late, so that none is charged for another's memory.
 """
 
+import shutil
+import tempfile
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -159,6 +161,38 @@ def simulating(case: Case) -> Work:
 
 
 def simulating_peer(case: Case) -> Work:
-    from benchmarks.workbench import peer_scene
+    """It has no head, so it gets bare microphones."""
+    import numpy as np
+    import pyroomacoustics
 
-    return partial(peer_scene, recipe_for(case.channels, case.seconds, bare=True).spec)
+    from hearaid.arrays import RATE
+    from hearaid.scenes.demo import demo_voices
+
+    spec = recipe_for(case.channels, case.seconds, bare=True).spec
+    signal = np.resize(demo_voices()[0], round(RATE * (spec.seconds + spec.calibration_seconds)))
+    absorption, order = pyroomacoustics.inverse_sabine(spec.room.rt60, spec.room.size)
+
+    def simulate() -> None:
+        walls = pyroomacoustics.Material(absorption)
+        room = pyroomacoustics.ShoeBox(spec.room.size, RATE, materials=walls, max_order=order)
+        for place in (spec.talkers[0].position, *(noise.position for noise in spec.noises)):
+            room.add_source(place, signal)
+        room.add_microphone_array(np.transpose(spec.array))
+        room.simulate()
+
+    return simulate
+
+
+def batch(case: Case, workers: int | None = None) -> Work:
+    """Four copies of the recording."""
+    from hearaid.workbench.batch import run_batch
+    from hearaid.workbench.jobs import plan_batch
+
+    def run() -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            takes = [Path(shutil.copy(case.folder / "long.wav", f"{folder}/{number}.wav")) for number in range(4)]
+            jobs = plan_batch(takes, Path(folder) / "results")
+            outcomes = run_batch(jobs, workers=workers, noise=case.folder / "noise.wav", method=case.name)
+            assert {outcome.state for outcome in outcomes} == {"done"}
+
+    return run

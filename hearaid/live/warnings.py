@@ -15,9 +15,9 @@ from hearaid.live.snapshot import BANDS, EDGES
 _HOPS = RATE // HOP
 _NEW = (4.0, 1.5, 1.5)
 """For each kind of level: a band's power is new by as much as it passes this multiple of its usual peaks."""
-_LOUD = (2.0, 0.3, 0.45)
+_LOUD = (2.0, 0.3, 0.1)
 """For each kind of level: new power is loud from this multiple of the room's whole mean power."""
-_CLIMB = (1.0, 0.22 * _HOPS, 0.44 * _HOPS)
+_CLIMB = (1.0, 0.22 * _HOPS, 0.7 * _HOPS)
 """For each kind of level: the hops that it takes to rise. All fall at once."""
 _PASSED = 0.52
 """The gain that a warning is given. The rest of the 10 dB allowed covers its first milliseconds and weak partials."""
@@ -60,7 +60,7 @@ def watch(heard: Array, shared: Array, gain: float, tonal: bool, state: np.recor
                 level = levels[kind, ear, band]
                 level += (min(power, 30 * mean[band] + 3 * level) + 1e-30 - level) / _CLIMB[kind]
                 levels[kind, ear, band] = min(power, level)
-            if power > 4 * mean[band]:
+            if power > 2 * mean[band]:
                 raised += power
                 passed += gain * shared[ear, band]
         for kind in range(3):

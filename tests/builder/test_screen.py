@@ -120,6 +120,9 @@ def test_a_built_scene_reaches_recordings_and_a_bad_file_is_named(qtbot, screen,
     monkeypatch.setattr(dialogs, "open_folder", lambda *_: tmp_path)
     with qtbot.waitSignal(screen.runner.finished, timeout=PATIENCE_MS):
         qtbot.mouseClick(screen.save, LEFT_BUTTON)
+        monkeypatch.setattr(dialogs, "confirm", lambda *_: False)
+        assert not screen.may_close()
+    assert screen.may_close()
     pick(screen.sounds.noises, "Machines")
     monkeypatch.setattr(dialogs, "open_file", lambda *_: tmp_path / "scene" / "scene.json")
     qtbot.mouseClick(screen.open, LEFT_BUTTON)

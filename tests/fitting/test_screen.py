@@ -53,6 +53,18 @@ def test_the_chart_and_the_table_are_edited_by_keyboard(qtbot, screen, state):
     qtbot.waitUntil(lambda: state.audiogram.at([500]).ravel().tolist() == [10, 42.5])
 
 
+@pytest.mark.parametrize("agreed", [False, True])
+def test_a_typed_audiogram_is_replaced_only_after_a_question(qtbot, screen, monkeypatch, agreed):
+    asked = []
+    monkeypatch.setattr(dialogs, "confirm", lambda *args: asked.append(args[1]) or agreed)
+    pick(screen, "N2")
+    qtbot.keyClick(screen.editor.chart, Qt.Key_Down)
+    typed = screen.editor.audiogram
+    pick(screen, "N3")
+    assert asked == ["Replace the audiogram"]
+    assert screen.editor.audiogram == (STANDARD_AUDIOGRAMS["N3"] if agreed else typed)
+
+
 def test_a_symbol_is_dragged_and_a_stray_click_changes_nothing(qtbot, screen):
     pick(screen, "N3")
     chart = screen.editor.chart

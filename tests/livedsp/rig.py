@@ -11,7 +11,7 @@ from hearaid.live.fir import balance, design
 from hearaid.live.moments import STFT, Moments
 from hearaid.live.snapshot import Snapshot
 from hearaid.scenes.demo import demo_voices
-from hearaid.scenes.draw import draw_scene
+from hearaid.scenes.draw import draw_scene, inside
 from hearaid.scenes.room import convolve, impulse_responses
 from hearaid.scenes.simulate import microphones, simulate
 from hearaid.settings.presets import load_settings
@@ -35,17 +35,21 @@ def crowd():
 
 @cache
 def ideal():
+    return fitted_to_target(crowd())
+
+
+def fitted_to_target(scene):
     """A filter fitted to the clean talker: the one that suppresses everything else most."""
-    scene = crowd()
     noise = Moments.of(STFT.forward(scene.calibration)).covariance
     taps = design([Moments.of(STFT.forward(scene.mixture), STFT.forward(scene.target))], noise, LAYOUT.ears)
     return Snapshot(taps, taps, balance=balance(taps, noise, LAYOUT.ears))
 
 
-def from_side(dry, angle):
-    """A sound from 2 m away, at every microphone of `crowd`."""
-    room = spec()
-    responses = impulse_responses(room.room, room.wearer.ahead(2, angle), microphones(room, room.wearer))
+def from_side(dry, angle, room=None):
+    """A sound from 2 m away, at every microphone of the scene `room`, or else of `crowd`."""
+    room = room or spec()
+    place = inside(room.wearer.ahead(2, angle), room.room)
+    responses = impulse_responses(room.room, place, microphones(room, room.wearer))
     return convolve(dry[None].astype(np.float32), responses[None])[: len(dry)]
 
 

@@ -18,17 +18,21 @@ SOUNDS = {
 }
 
 
+def warning_gain_db(mixture, snapshot, sound, above_db):
+    """Of a sound that begins at START, so far above the mixture."""
+    mixture = mixture[: START + len(sound)].copy()
+    sound = sound * (rms(mixture[:, LAYOUT.ears]) * 10 ** (above_db / 20) / rms(sound[:, LAYOUT.ears]))
+    mixture[START:] += sound
+    live = chain(snapshot=snapshot, levels=file_levels())
+    heard = play(live, mixture)[START + live.delay :]
+    return gain_db(sound[: len(heard), LAYOUT.ears], heard)
+
+
 @pytest.mark.parametrize("angle", [-90, 180])
-@pytest.mark.parametrize("above_db", [5, 20])
+@pytest.mark.parametrize("above_db", [3, 20])
 @pytest.mark.parametrize("name", SOUNDS)
 def test_a_new_loud_sound_from_any_side_loses_at_most_10_db(name, above_db, angle):
-    mixture = crowd().mixture[: START + 2 * RATE].copy()
-    sound = from_side(SOUNDS[name](), angle)
-    sound *= rms(mixture[:, LAYOUT.ears]) * 10 ** (above_db / 20) / rms(sound[:, LAYOUT.ears])
-    mixture[START:] += sound
-    live = chain(snapshot=ideal(), levels=file_levels())
-    heard = play(live, mixture)[START + live.delay :]
-    assert gain_db(sound[: len(heard), LAYOUT.ears], heard) > -10
+    assert warning_gain_db(crowd().mixture, ideal(), from_side(SOUNDS[name](), angle), above_db) > -10
 
 
 def test_an_alarm_that_the_filter_cancels_stays_audible_while_it_lasts():

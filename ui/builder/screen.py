@@ -18,6 +18,7 @@ from hearaid_ui.common.jobs import Runner
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.widgets import Banner, Card, ProgressRow, button, column, label, row, scrolling
 
+_SAVING = "Saving"
 _NOT_LISTENING = "Hear the hearing aid while you move the talker."
 
 
@@ -62,6 +63,9 @@ class BuilderScreen(QWidget):
                 margin=10,
             )
         )
+
+    def may_close(self) -> bool:
+        return not (self.runner.busy and self.progress.name == _SAVING) or dialogs.may_stop_saving(self)
 
     def shutdown(self) -> None:
         self.runner.shutdown()
@@ -117,15 +121,15 @@ class BuilderScreen(QWidget):
             self.listening.setText(text or _NOT_LISTENING)
 
     def _send(self) -> None:
-        self._write(Path(self._scratch.name), self._state.open_requested.emit)
+        self._write("Simulating", Path(self._scratch.name), self._state.open_requested.emit)
 
     def _save(self) -> None:
         if parent := dialogs.open_folder(self, self._state, "Where to put the scene's folder"):
-            self._write(parent, lambda folder: self.banner.say(f"Saved the scene in {folder}.", "good"))
+            self._write(_SAVING, parent, lambda folder: self.banner.say(f"Saved the scene in {folder}.", "good"))
 
-    def _write(self, parent: Path, then: Callable[[Path], object]) -> None:
+    def _write(self, doing: str, parent: Path, then: Callable[[Path], object]) -> None:
         folder = parent / next(name for name in numbered("scene") if not (parent / name).exists())
-        self._start("Simulating", "hearaid.scenes.folder:write_scene", folder, then=lambda _: then(folder))
+        self._start(doing, "hearaid.scenes.folder:write_scene", folder, then=lambda _: then(folder))
 
     def _open(self) -> None:
         if file := dialogs.open_file(self, self._state, "Open a scene", "Scenes (*.json)"):

@@ -67,6 +67,10 @@ def confirm(parent: QWidget, title: str, text: str, accept: str, reject: str = "
     return choose(parent, title, text, [accept], reject) is not None
 
 
+def may_stop_saving(parent: QWidget) -> bool:
+    return confirm(parent, "Still saving", "A save has not ended yet.", "Stop saving", "Wait")
+
+
 def may_replace(parent: QWidget, title: str, kind: str, name: str) -> bool:
     """Asks if the user has a preset or a layout of this name already."""
     old = Shelf(kind).namesake(name)

@@ -32,6 +32,8 @@ class AudiogramSource(Card):
     def __init__(self, state: AppState) -> None:
         super().__init__("Listener")
         self._state, self._audiogram = state, NO_LOSS
+        self._filed = NO_LOSS
+        """The last one that was opened or saved."""
         self.runner = Runner(self)
         self.name = named(QLineEdit(maxLength=200, placeholderText="Listener's name"), "Listener's name")
         self.standard = combo("Standard audiogram", "The ten standard audiograms of Bisgaard et al. (2010).")
@@ -40,7 +42,7 @@ class AudiogramSource(Card):
         self.open_button = button("Open…", self._choose, tip="A CSV table or a Clarity listener file.")
         self.save_button = button("Save…", self._save)
         self.body.addLayout(column(self.name, self.standard, row(self.open_button, self.save_button), spacing=6))
-        self.standard.activated.connect(lambda index: self.picked.emit(_STANDARD[index]))
+        self.standard.activated.connect(self._pick)
         self.name.textEdited.connect(lambda name: self.renamed.emit(self._audiogram.model_copy(update={"name": name})))
         self.runner.failed.connect(lambda message: self.said.emit(message, "error"))
 
@@ -53,9 +55,24 @@ class AudiogramSource(Card):
     def open(self, path: Path, listener: str | None = None) -> None:
         self.runner.start(_read, path, listener, then=lambda found: self._found(path, found))
 
+    def _may_replace(self, new: Audiogram) -> bool:
+        shown = self._audiogram
+        if any(shown.model_copy(update={"name": one.name}) == one for one in (*_STANDARD, self._filed, new)):
+            return True
+        text = "The audiogram on the screen will be lost, unless you have saved it."
+        return dialogs.confirm(self, "Replace the audiogram", text, "Replace")
+
+    def _pick(self, index: int) -> None:
+        if self._may_replace(_STANDARD[index]):
+            self.picked.emit(_STANDARD[index])
+        else:
+            self.show_audiogram(self._audiogram)
+
     def _found(self, path: Path, found: Audiogram | tuple[str, ...]) -> None:
         if isinstance(found, Audiogram):
-            self.opened.emit(found)
+            if self._may_replace(found):
+                self._filed = found
+                self.opened.emit(found)
             return
         question = f"The file has {len(found)} listeners. Whose audiogram?"
         name, accepted = QInputDialog.getItem(self, "Choose a listener", question, list(found), editable=False)
@@ -74,4 +91,5 @@ class AudiogramSource(Card):
             except InputError as error:
                 self.said.emit(str(error), "error")
             else:
+                self._filed = self._audiogram
                 self.said.emit(f"Saved {path.name}.", "good")

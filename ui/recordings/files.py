@@ -27,7 +27,7 @@ class Files(QObject):
 
     def may_close(self) -> bool:
         if self._project.saving:
-            return dialogs.confirm(self._screen, "Still saving", "A save has not ended yet.", "Stop saving", "Wait")
+            return dialogs.may_stop_saving(self._screen)
         text = f"The results for {self._project.opened.title} are not saved."
         return not self._project.costly or dialogs.confirm(self._screen, "Unsaved results", text, "Discard them")
 
