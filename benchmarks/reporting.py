@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
+from scipy.stats import sem
 from scipy.stats import t as student
 
 from hearaid.arrays import Array
@@ -18,13 +19,19 @@ def spread(values: Array, digits: int = 1) -> str:
     return f"{values.mean():+.{digits}f} ± {values.std(ddof=1):.{digits}f}"
 
 
+def _interval(values: Array) -> tuple[float, float]:
+    return student.interval(0.95, len(values) - 1, values.mean(), sem(values))
+
+
+def interval(values: Array, digits: int = 1) -> str:
+    """The 95 % interval of the mean."""
+    return " to ".join(f"{end:+.{digits}f}" for end in _interval(values))
+
+
 def verdict(values: Array, least: float = 0, most: float = np.inf) -> str:
     """Whether the mean lies between the limits. It is unsure if the mean's 95 % interval reaches over one."""
-    mean, count = values.mean(), len(values)
-    margin = student.ppf(0.975, count - 1) * values.std(ddof=1) / count**0.5
-    if min(abs(mean - least), abs(mean - most)) <= margin:
-        return "unsure"
-    return "held" if least < mean < most else "did not hold"
+    low, high = _interval(values)
+    return "held" if least < low and high < most else "did not hold" if high < least or most < low else "unsure"
 
 
 def filled(text: str, parts: Mapping[str, str]) -> str:

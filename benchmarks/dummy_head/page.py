@@ -18,7 +18,7 @@ from benchmarks.dummy_head.trials import (
     SNRS,
     Row,
 )
-from benchmarks.reporting import filled, spread, table, verdict
+from benchmarks.reporting import filled, interval, spread, table, verdict
 from hearaid.arrays import Array
 from hearaid.storage import atomic
 
@@ -67,11 +67,11 @@ def _claims(rows: list[Row]) -> str:
         values = _gains(rows, first) - _gains(rows, second)
         cells: list[dict[str, Any]] = [{"distance": distance, "snr": snr} for distance in DISTANCES for snr in SNRS]
         won = sum(_gains(rows, first, **cell).mean() > _gains(rows, second, **cell).mean() for cell in cells)
-        lines.append([text, spread(values, 2), f"{won} of {len(cells)}", verdict(values)])
+        lines.append([text, spread(values, 2), interval(values, 2), f"{won} of {len(cells)}", verdict(values)])
     linear, full = (np.array([_gains(rows, first + tail) for first in FIRST_STAGES]) for tail in ("", "+rcscme"))
     likeness = np.corrcoef((linear - linear.mean(axis=0)).ravel(), (full - full.mean(axis=0)).ravel())[0, 1]
     return (
-        f"{table(['Claim', 'Difference (dB)', 'Conditions won', 'Verdict'], lines)}\n\n"
+        f"{table(['Claim', 'Difference (dB)', '95 % interval', 'Conditions won', 'Verdict'], lines)}\n\n"
         "The paper also says that RCSCME's score follows its first stage's. Within a scene, the two have a "
         f"correlation of {likeness:.2f}."
     )

@@ -9,7 +9,7 @@ from benchmarks.hose.baselines import BASELINES
 from benchmarks.hose.claims import ALL, CLAIMS, DOOR, OPEN, Results, differences
 from benchmarks.hose.contenders import METHODS, VARIANT_SNRS, VARIANTS
 from benchmarks.hose.scenes import SNRS
-from benchmarks.reporting import filled, spread, table, verdict
+from benchmarks.reporting import filled, interval, spread, table, verdict
 from hearaid.storage import atomic
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "reproduction-bando.md"
@@ -33,8 +33,9 @@ def _claims(results: Results) -> str:
     rows = []
     for claim in CLAIMS:
         values = differences(results, claim.first, claim.second, claim.conditions, claim.snrs)
-        rows.append([claim.text, spread(values), str(len(values)), verdict(values, claim.least, claim.most)])
-    claims = table(["Claim", "Difference (dB)", "Scenes", "Verdict"], rows)
+        judged = verdict(values, claim.least, claim.most)
+        rows.append([claim.text, spread(values, 2), interval(values, 2), str(len(values)), judged])
+    claims = table(["Claim", "Difference (dB)", "95 % interval", "Scenes", "Verdict"], rows)
     lowest = []
     for snr in SNRS:
         shades = [row["shade"] for row in results if (row["name"], row["snr"]) == ("VB-RNTF", snr) and "shade" in row]
