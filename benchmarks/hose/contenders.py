@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import hearaid
 from benchmarks.hose.baselines import BASELINES
-from benchmarks.hose.scenes import CONDITIONS, hose
+from benchmarks.hose.scenes import CONDITIONS, changing_hose, hose
 from hearaid.arrays import RATE
 from hearaid.scenes.scores import sdr
 
@@ -35,18 +35,20 @@ GAINS = {
 }
 VARIANTS = BATCHES | BASES | STREAMS | GAINS
 VARIANT_SNRS = (-10, 0)
+CHANGING = {f"γ = {memory}, changing noise": Run("srntf", {"memory": memory}) for memory in (0.76, 1)}
 SEPARATOR_TRIALS = 3
 """IVA and MNMF take longer than all the rest together, and trail so far that a few trials tell."""
 
 
 def contenders(trial: int, snr_db: int) -> list[str]:
     baselines = [name for name in BASELINES if trial < SEPARATOR_TRIALS or name not in ("IVA", "MNMF")]
-    return ["input", *baselines, *METHODS, *(VARIANTS if snr_db in VARIANT_SNRS else ())]
+    variants = [*(VARIANTS if snr_db in VARIANT_SNRS else ()), *(CHANGING if snr_db == -10 else ())]
+    return ["input", *baselines, *METHODS, *variants]
 
 
 def measure(trial: int, condition: str, snr_db: int, name: str) -> dict[str, Any]:
     """`sdr`, and for a method with gains behind a door `shade`: the highest shaded gain over the lowest other one."""
-    scene = hose(condition, trial)
+    scene = (changing_hose if name in CHANGING else hose)(condition, trial)
     mixture = scene.mixture(snr_db)
     figures: dict[str, Any] = {"name": name, "condition": condition, "trial": trial, "snr": snr_db}
     if name == "input":
@@ -54,7 +56,7 @@ def measure(trial: int, condition: str, snr_db: int, name: str) -> dict[str, Any
     elif name in BASELINES:
         outputs = BASELINES[name](mixture)
     else:
-        method, changes, preset = (METHODS | VARIANTS)[name]
+        method, changes, preset = (METHODS | VARIANTS | CHANGING)[name]
         table: dict[str, Any] = {method: changes}
         result = hearaid.enhance(mixture, RATE, method=method, preset=preset, layout="array", **table)
         outputs, gains = result.audio[:, :1], list(result.report.get("speech_gains", {}).values())

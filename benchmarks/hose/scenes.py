@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hearaid.arrays import Audio
+from hearaid.arrays import RATE, Audio
 from hearaid.scenes.spec import Noise, NoiseKind, Room, SceneSpec, Talker
 from training.corpus import load_corpus
 
@@ -28,6 +28,14 @@ class Hose(NamedTuple):
 
 
 @lru_cache(1)
+def changing_hose(condition: str, trial: int) -> Hose:
+    """The same, but with other noises until shortly before the sentence, as when the robot reaches another floor."""
+    before, (speech, noise) = hose(condition, trial + 1000).noise, hose(condition, trial)
+    before = before[: 5 * RATE] * (noise[:, 0].std() / before[:, 0].std())
+    return Hose(speech, np.vstack([before, noise[len(before) :]]))
+
+
+@lru_cache(2)
 def hose(condition: str, trial: int) -> Hose:
     """Each condition and trial has a talker and noises of its own."""
     shaded = CONDITIONS[condition]

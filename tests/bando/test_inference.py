@@ -22,7 +22,7 @@ def started(name, changes, bins, frames):
     rng = np.random.default_rng(1)
     bases = Gamma(*rng.uniform(0.5, 3, (2, channels, settings.bases, bins)).astype(np.float32))
     counts, last = np.full(channels, settings.bases), rng.uniform(0.5, 1.5, channels)
-    return Batch(y, 1.0, Prior(bases, counts, counts, last), settings, 0), (y, bases, last, settings)
+    return Batch(y, 1.0, Prior(bases, True, counts, last), settings, 0), (y, bases, last, settings)
 
 
 def error(estimate, truth):

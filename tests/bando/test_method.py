@@ -62,6 +62,14 @@ def test_a_generous_number_of_bases_costs_little():
     assert gains[-1] > max(gains) - 0.5
 
 
+def test_pruning_does_not_make_srntf_learn_a_loud_talker_who_comes_late():
+    speech, noise = scene().speech, np.tile(scene().calibration, (8, 1))
+    talker = np.pad(4 * speech, ((4 * RATE, 0), (0, 0)))
+    mixture, target = talker + noise[: len(talker)], talker[:, scene().layout.ears]
+    pruned, plain = (sdr(target, method("srntf", prune=on).process(mixture, Monitor()).audio) for on in (True, False))
+    assert pruned > plain - 0.5
+
+
 @pytest.mark.parametrize("level", [1e-30, 1e-4, 1e4, 1e30])
 @pytest.mark.parametrize("name", METHODS)
 def test_the_level_only_scales_the_result(name, level):

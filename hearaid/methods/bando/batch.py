@@ -16,20 +16,19 @@ from hearaid.methods.lanes import LANES, aligned
 from hearaid.settings.bando import RnmfSettings
 from hearaid.threads import spread
 
-_FAINT = 0.02
 _FIRST_SHAPE = 10
 """How sharp the starting distributions are."""
 
 
 class Prior(NamedTuple):
-    """What a batch starts from. Each channel's carried bases come first, then its new ones, then those switched off."""
+    """What a batch starts from. In each channel the bases that are switched on come first."""
 
     bases: Gamma
     """(channels, bases, bins)."""
-    carried: Array
-    """How many bases each channel brings from earlier sound."""
+    carried: bool
+    """Whether they come from earlier sound."""
     used: Array
-    """How many it has switched on."""
+    """How many each channel has switched on."""
     gains: Array
     """See `Gains.handover`."""
 
@@ -51,13 +50,15 @@ class Batch:
         self.used = prior.used.copy()
         self.gains = Gains(settings, self._y.shape, self.frames, prior.gains)
         self._prior = Gamma(*(np.array(part, np.float32) for part in prior.bases))
-        self._carried = np.arange(bases) < prior.carried[:, None]
+        self._carried = prior.carried
+        self.trusted = prior.carried or not speech
+        """Whether the bases were carried over or are learnt from noise alone."""
 
         # Bases that start flat leave the noise's peaks to the sparse part, which never gives them back.
         spectrum = magnitudes.mean(2).T[:, None] / np.float32(scale) + np.float32(1e-3)
         shape = self._prior.shape + _FIRST_SHAPE
-        mean = np.where(self._carried[:, :, None], self._prior.mean, spectrum)
-        mean *= 1 + (2 * rng.random(shape.shape, np.float32) - 1) * np.sqrt(3 / shape)
+        jitter = 1 + (2 * rng.random(shape.shape, np.float32) - 1) * np.sqrt(3 / shape)
+        mean = (self._prior.mean if prior.carried else spectrum) * jitter
         self.bases = Gamma(shape, np.ascontiguousarray(shape / mean))
         """q(w), (channels, bases, bins)."""
         self._w_geometric = aligned(channels, bases, vectors * LANES)
@@ -67,9 +68,6 @@ class Batch:
             shape.reshape(tiles, ROWS, channels, bases).transpose(0, 2, 3, 1).copy(),
             np.full((channels, bases, ROWS), _FIRST_SHAPE * self.used[:, None, None], np.float32),
         )
-        # Beside carried bases a new one starts faint. With an equal share it would learn the speech in every batch.
-        self._h.rate[~self._carried & self._carried.any(1, keepdims=True)] /= _FAINT
-        self._noise_alone = not speech
         self._s_mean = tiled(np.ones((self.bins, 1, self.frames), np.float32), speech * settings.first_speech)
         self._s_shape = aligned(*self._s_mean.shape)
         self._s_shape.fill(settings.speech_shape)
@@ -101,10 +99,10 @@ class Batch:
         The entries count from 0, and are -1 for a basis that is off. Counts and exposures add.
         """
         member = (owners[:, None, :] == np.arange(owners.shape[1])[:, None]).astype(np.float32)
-        on, inherited = member.any(2, keepdims=True), member * self._carried[:, None]
-        self.used, self._carried = on.sum((1, 2)), inherited.any(2)
+        on = member.any(2, keepdims=True)
+        self.used = on.sum((1, 2))
         blank = np.float32(self._settings.basis_shape)
-        self._prior = Gamma(*(np.where(self._carried[:, :, None], inherited @ part, blank) for part in self._prior))
+        self._prior = Gamma(*(np.where(on & self._carried, member @ part, blank) for part in self._prior))
         self.bases = Gamma(*(np.where(on, member @ part, blank) for part in self.bases))
         self._refresh_bases()
         self._h.shape[:] = np.where(on, member @ self._h.shape, 1)
@@ -116,11 +114,6 @@ class Batch:
     def alive(self) -> Array:
         """Which bases are switched on, (channels, bases)."""
         return np.arange(self._settings.bases) < self.used[:, None]
-
-    @property
-    def trusted(self) -> Array:
-        """Which bases were carried over or are learnt from noise alone, (channels, bases)."""
-        return self._carried | self._noise_alone
 
     @property
     def activations(self) -> Gamma:

@@ -16,14 +16,14 @@ _PRICE, _TRUSTED_PRICE = 0.7, 0.01
 """The log-likelihood that a basis must earn for each of its values. One that may have learnt speech must earn more."""
 
 
-def prune(batch: Batch) -> None:
+def prune(batch: Batch, fewest: int) -> None:
     owners = np.full(batch.alive.shape, -1)
     spectra, courses = batch.bases.mean.astype(float), batch.activations.mean.astype(float)
+    price = (_TRUSTED_PRICE if batch.trusted else _PRICE) * (batch.bins + batch.frames)
     for channel, used in enumerate(batch.used):
         w, h = spectra[channel, :used], courses[channel, :used]
         masses = w.sum(1) * h.sum(1)
-        prices = np.where(batch.trusted[channel, :used], _TRUSTED_PRICE, _PRICE) * (batch.bins + batch.frames)
-        joined = _join(_products(w, masses), _products(h, masses), masses, prices)
+        joined = _join(_products(w, masses), _products(h, masses), masses, price, fewest)
         owners[channel, :used] = np.unique(joined, return_inverse=True)[1]
     if (owners.max(1) + 1 < batch.used).any():
         batch.merge(owners)
@@ -36,7 +36,7 @@ def _products(rows: Array, masses: Array) -> Array:
 
 
 @kernel
-def _join(spectra: Array, courses: Array, masses: Array, prices: Array) -> Array:
+def _join(spectra: Array, courses: Array, masses: Array, price: float, fewest: int) -> Array:
     """For each basis, the first of those that it is joined with.
 
     Joining masses a and b with spectra p, q and time courses u, v changes the model by ab/(a+b) (p-q)(u-v)ᵀ. To second
@@ -44,20 +44,19 @@ def _join(spectra: Array, courses: Array, masses: Array, prices: Array) -> Array
     """
     count, total = len(masses), masses.sum()
     owners = np.arange(count)
-    while True:
-        least, first, second = np.inf, 0, 0
+    for _ in range(count - fewest):
+        least, first, second = price, 0, 0
         for k in range(count):
             for l in range(k + 1, count):
                 if owners[k] == k and owners[l] == l:
                     loss = (masses[k] * masses[l] / (masses[k] + masses[l])) ** 2 / (2 * total)
                     for products in (spectra, courses):
                         loss *= products[k, k] - 2 * products[k, l] + products[l, l]
-                    if loss < min(least, max(prices[k], prices[l])):
+                    if loss < least:
                         least, first, second = loss, k, l
         if first == second:
-            return owners
+            break
         share = masses[second] / (masses[first] + masses[second])
-        prices[first] = min(prices[first], prices[second])
         masses[first] += masses[second]
         for products in (spectra, courses):
             for k in range(count):
@@ -67,3 +66,4 @@ def _join(spectra: Array, courses: Array, masses: Array, prices: Array) -> Array
         for k in range(count):
             if owners[k] == second:
                 owners[k] = first
+    return owners

@@ -13,6 +13,8 @@ from hearaid.settings.bando import RnmfSettings, SrntfSettings
 
 _CALIBRATION_BASES = 6
 """The most that a calibration switches on. More of them draw apart too slowly on so little sound."""
+_FEWEST_STREAMED = 5
+"""SRNTF keeps as many as Table I gives it, since a noise that comes later has only those to grow into."""
 _CALIBRATION_MEMORY = 0.76
 """γ from a calibration to a whole-recording method, which has no γ of its own. It is SRNTF's in Table I."""
 
@@ -54,7 +56,7 @@ def fit(
     for iteration in range(1, settings.iterations + 1):
         batch.step()
         if settings.prune and iteration == round(settings.iterations * MOMENT):
-            prune(batch)
+            prune(batch, _FEWEST_STREAMED if isinstance(settings, SrntfSettings) else 1)
         watch(iteration, batch)
     # Digital silence says nothing about the noise.
     return batch, state if silent else State(scale, batch.bases, batch.used, batch.gains.handover())
@@ -94,12 +96,11 @@ def predicted(state: State | None, scale: float, memory: float, size: tuple[int,
     bins, channels, _ = size
     blank = np.full((channels, settings.bases, bins), settings.basis_shape, np.float32)
     if state is None:
-        return Prior(Gamma(blank, blank), np.zeros(channels, int), np.full(channels, settings.bases), np.ones(channels))
+        return Prior(Gamma(blank, blank), False, np.full(channels, settings.bases), np.ones(channels))
     # In an empty band the shape would shrink by γ in every batch, until no later sound could raise it.
     shape = np.maximum(memory * state.bases.shape, blank)
     # After a jump in level of more than this, the spectra's forms are kept but not their level.
     rate = memory * state.bases.rate * np.float32(np.clip(scale / state.scale, 1 / 4, 4))
     carried = np.arange(settings.bases)[:, None] < state.used[:, None, None]
     bases = Gamma(np.where(carried, shape, blank), np.where(carried, rate, blank))
-    # One pruned basis comes back in each batch, in case there is a new noise.
-    return Prior(bases, state.used, np.minimum(state.used + 1, settings.bases), state.gains)
+    return Prior(bases, True, state.used, state.gains)
