@@ -1,6 +1,6 @@
 """Time everything: `python -m benchmarks.everything [--full]`.
 
-The default takes about five minutes on two cores. `--full` fills the whole grid, and takes most of an hour.
+The default takes about five minutes on two cores. `--full` fills the whole grid, and takes about an hour.
 The peers come from the `peers` group, and are left out if it is not installed.
 """
 

@@ -113,12 +113,15 @@ class Run:
 
     def workbench(self) -> None:
         note = "Opening reads a file and outlines it. Scoring gives five measures before and after, and its peer two."
-        self.sheet.begin("Opening, scoring and simulating", note)
+        self.sheet.begin("Opening and scoring", note)
         for channels in self._args.channels:
             ours = self._ours("Opening", works.opening, self._cases("", channels, long=channels == 8))
             self._peer("soundfile.read", "soundfile", works.opening_peer, channels, ours, sys.maxsize)
         ours = self._ours("Scoring", works.scoring, self._cases("", 2))
         self._peer("fast-bss-eval and pystoi", "pystoi", works.scoring_peer, 2, ours, 160)
+
+    def simulating(self) -> None:
+        self.sheet.begin("Simulating", "A talker among 20 people, with 2 s of calibration. The peer has no head.")
         for channels in self._args.channels:
             ours = self._ours("Simulating", works.simulating, self._cases("", channels))
             self._peer("pyroomacoustics", "pyroomacoustics", works.simulating_peer, channels, ours, 16)
@@ -195,7 +198,7 @@ class Run:
 
 
 def main(description: str) -> None:
-    parts = ("starts", "python", "command", "window", "workbench", "sharing")
+    parts = ("starts", "python", "command", "window", "workbench", "simulating", "sharing")
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--full", action="store_true", help="every method through every interface at every length")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)

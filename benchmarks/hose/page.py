@@ -86,5 +86,5 @@ def _variants_figure(results: Results) -> Figure:
         axes.grid(alpha=0.3)
     figure.axes[0].set_yticks(range(len(VARIANTS)), list(VARIANTS))
     figure.axes[0].invert_yaxis()
-    figure.axes[0].legend()
+    figure.axes[0].legend(loc="lower left")
     return figure

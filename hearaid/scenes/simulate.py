@@ -15,8 +15,8 @@ from hearaid.scenes.spec import Point, SceneSpec
 NOISE_RMS = 0.02
 """The level of the louder of noise and talker at the reference microphones: 66 dB SPL at the default full scale."""
 _SWAY_STEP = 0.4
-_STRETCH = 1 << 19
-_DRY_SAMPLES = 1 << 24
+_STRETCH = 1 << 17
+_DRY_SAMPLES = 1 << 26
 """A long scene is convolved `_STRETCH` samples at a time, and with as many sources as this many samples hold."""
 
 
