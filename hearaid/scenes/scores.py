@@ -44,12 +44,12 @@ class Scores:
 
 def score(reference: Array, estimate: Array, unprocessed: Array | None = None, rate: int = RATE) -> Scores:
     """Every score of `estimate`. `unprocessed` is what the reference's microphones heard, talker and noise together."""
-    ratios = (
+    whole, sir, sar = (
         (sdr(reference, estimate, rate), None, None)
         if unprocessed is None
         else _all_ratios(reference, estimate, unprocessed, rate)
     )
-    return Scores(*ratios, si_sdr(reference, estimate, rate), estoi(reference, estimate, rate))
+    return Scores(whole, sir, sar, si_sdr(reference, estimate, rate), estoi(reference, estimate, rate))
 
 
 def sdr(reference: Array, estimate: Array, rate: int = RATE, taps: int = TAPS) -> float:
