@@ -1,14 +1,22 @@
 """hearaid: hear one talker instead of the crowd. A research prototype, not a medical device."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from hearaid.errors import Cancelled, InputError
+from hearaid.kernel_cache import key_on_source
 
 if TYPE_CHECKING:
     from hearaid.api import Result, enhance
 
 __all__ = ["Cancelled", "InputError", "Result", "enhance"]
+
+# ONNX Runtime reads this as it loads. Without it, it stores a device id and queues an event for Microsoft.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# What `threads.py` does to other BLAS libraries. Apple's Accelerate is out of threadpoolctl's reach.
+os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
+key_on_source()
 
 
 def __getattr__(name: str) -> Any:

@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    ["errors", "arrays", "children"],
+    ["errors", "arrays", "children", "kernel_cache"],
     ["folders", "storage", "threads", "versions"],
     ["audio"],
     ["settings"],
