@@ -111,14 +111,14 @@ def _recipe(args: argparse.Namespace) -> "Recipe":
 
 
 def _with_talker(spec: "SceneSpec", distance: float | None, angle: float | None) -> "SceneSpec":
-    from hearaid.scenes.arrange import NEAREST, bearing, with_talker_at
+    from hearaid.scenes.arrange import NEAREST, with_talker_at
 
-    now = bearing(spec, spec.talkers[0].position)
+    now = spec.wearer.bearing(spec.talkers[0].position)
     distance, angle = now[0] if distance is None else distance, now[1] if angle is None else angle
     if not (NEAREST <= distance <= 60 and abs(angle) <= 360):
         raise InputError(f"The talker's distance is from {NEAREST} to 60 m, and the angle from -360 to 360 degrees.")
     moved = with_talker_at(spec, spec.wearer.ahead(distance, angle))
-    if abs(bearing(moved, moved.talkers[0].position)[0] - distance) > 0.01:
+    if abs(moved.wearer.bearing(moved.talkers[0].position)[0] - distance) > 0.01:
         raise InputError(
             f"A talker {distance:g} m away at {angle:g}° does not fit in the room; enlarge it with --room."
         )

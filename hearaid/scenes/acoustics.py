@@ -49,11 +49,15 @@ class Acoustics:
         return impulse_responses(spec.room, source, pose.microphones)
 
     def picked_up(self, spec: SceneSpec, pose: Pose, source: Point, noise: int | None = None) -> Array:
-        """`responses` through the microphones' low cut. Without one, offsets and rumble would count towards the SNR."""
-        responses = self.responses(spec, pose, source, noise)
-        if not spec.low_cut_hz:
-            return responses
-        size = scipy.fft.next_fast_len(responses.shape[1] + _LOW_CUT_TAPS, real=True)
-        s = 1j * np.fft.rfftfreq(size, 1 / RATE) / spec.low_cut_hz
-        high_pass = (s**4 / np.polyval(_BUTTERWORTH, s)).astype(np.complex64)
-        return scipy.fft.irfft(scipy.fft.rfft(responses, size) * high_pass, size)
+        """`responses` through the microphones' low cut."""
+        return low_cut(self.responses(spec, pose, source, noise), spec.low_cut_hz)
+
+
+def low_cut(sounds: Array, hertz: float) -> Array:
+    """(channels, samples) through a Butterworth high-pass. Without one, offsets and rumble would count in the SNR."""
+    if not hertz:
+        return sounds
+    size = scipy.fft.next_fast_len(sounds.shape[1] + _LOW_CUT_TAPS, real=True)
+    s = 1j * np.fft.rfftfreq(size, 1 / RATE) / hertz
+    high_pass = (s**4 / np.polyval(_BUTTERWORTH, s)).astype(np.complex64)
+    return scipy.fft.irfft(scipy.fft.rfft(sounds, size) * high_pass, size)

@@ -1,6 +1,5 @@
 """Putting people and noises in a room, and moving them."""
 
-import math
 from collections import Counter
 from typing import Any, TypeVar
 
@@ -50,14 +49,8 @@ def with_recordings(spec: SceneSpec, count: int, places: int = 6) -> SceneSpec:
     return revised(spec, noises=spec.noises[1:])
 
 
-def bearing(spec: SceneSpec, point: Point) -> tuple[float, float]:
-    """The distance and the angle of a point from the wearer, in the plan."""
-    across, ahead = point[0] - spec.wearer.position[0], point[1] - spec.wearer.position[1]
-    return math.hypot(across, ahead), (math.degrees(math.atan2(across, ahead)) - spec.wearer.yaw + 180) % 360 - 180
-
-
 def whereabouts(spec: SceneSpec, point: Point) -> str:
-    distance, angle = bearing(spec, point)
+    distance, angle = spec.wearer.bearing(point)
     side = "straight ahead" if round(angle) == 0 else f"{abs(angle):.0f}° to the {'right' if angle > 0 else 'left'}"
     return f"{distance:.2f} m away, {side}"
 
@@ -119,7 +112,7 @@ def with_room_size(spec: SceneSpec, size: Point) -> SceneSpec:
 
 def _free(spec: SceneSpec, point: Point) -> Point:
     """The nearest place that is inside the room and outside the wearer's head."""
-    distance, angle = bearing(spec, point := inside(point, spec.room))
+    distance, angle = spec.wearer.bearing(point := inside(point, spec.room))
     if distance < NEAREST:
         point = inside(spec.wearer.ahead(NEAREST, angle, point[2] - spec.wearer.position[2]), spec.room)
     return _tidy(point)

@@ -56,7 +56,8 @@ class MeasuredHead(_Directions):
     def __init__(self, responses: Array, sources: Array, layout: Layout) -> None:
         # A head hardly changes sound below 1 kHz, so there its gain is set to that of the phone in free air.
         gain = np.abs(np.fft.rfft(responses, 256)[..., 4:16]).mean()
-        super().__init__(np.ascontiguousarray(responses.transpose(1, 0, 2)[:, :, None] / gain), sources, layout)
+        pulses = np.ascontiguousarray(responses.transpose(1, 0, 2)[:, :, None] / gain, np.float32)
+        super().__init__(pulses, sources, layout)
         self._tree = KDTree(self._directions)
 
     def layout(self, spec: SceneSpec) -> Layout:
@@ -65,15 +66,24 @@ class MeasuredHead(_Directions):
         return Layout(name=name, microphones=self._layout.microphones + phone)
 
     def responses(self, spec: SceneSpec, pose: Pose, source: Point, noise: int | None = None) -> Array:
+        return self.without(spec, pose, source, np.zeros(0, int))
+
+    def without(self, spec: SceneSpec, pose: Pose, source: Point, left_out: Array) -> Array:
+        """`responses` in which the ears lack the image sources of those indices."""
         images, gains = image_sources(spec.room, source)
-        directions, distances = _seen(pose.wearer, images)
+        gains[left_out] = 0
+        directions, distances = seen(pose.wearer, images)
         nearest = self._tree.query(directions)[1].astype(np.int64)
         ears = silent_responses(spec.room, len(self._responses))
         for response, pulses in zip(ears, self._responses, strict=True):
             add_arrivals(response, pulses, nearest, distances, gains)
         held, free = pose.microphones, ~pose.microphones.worn
         phone = replace(held, points=held.points[free], worn=held.worn[free])
-        return np.vstack([ears, impulse_responses(spec.room, source, phone)])
+        return np.vstack([ears, impulse_responses(spec.room, source, phone)]) if free.any() else ears
+
+    def pulses(self, directions: Array) -> Array:
+        """(..., microphones, taps): the responses that were measured nearest to `directions` (..., 3)."""
+        return np.moveaxis(self._responses[:, self._tree.query(directions)[1], 0], 0, -2)
 
 
 class MeasuredRoom(_Directions):
@@ -82,7 +92,7 @@ class MeasuredRoom(_Directions):
     about = "The responses hold their own room, so the RT60 and the phone do not apply."
 
     def responses(self, spec: SceneSpec, pose: Pose, source: Point, noise: int | None = None) -> Array:
-        direction, distance = _seen(pose.wearer, np.array([source]))
+        direction, distance = seen(pose.wearer, np.array([source]))
         misses = np.linalg.norm(self._directions - direction, axis=1) + 0.05 * np.abs(self._distances - distance)
         return self._responses[np.argmin(misses)]
 
@@ -137,7 +147,7 @@ def _receivers(sofa: Sofa, layout: str | None) -> tuple[Array, Layout]:
     return np.arange(count), resolve_layout(layout, count)
 
 
-def _seen(wearer: Wearer, points: Array) -> tuple[Array, Array]:
+def seen(wearer: Wearer, points: Array) -> tuple[Array, Array]:
     """The directions of points, on the axes of SOFA, and their distances."""
     east, north, up = (points - wearer.position).T
     level = (north - 1j * east) * np.exp(1j * np.radians(wearer.yaw))

@@ -7,9 +7,9 @@ import numpy as np
 import scipy.fft
 from numba import njit
 
+from hearaid.array.sphere import HERTZ, SPEED_OF_SOUND, sphere_response
 from hearaid.arrays import RATE, Array
 from hearaid.scenes.spec import Point, Room
-from hearaid.scenes.sphere import HERTZ, SPEED_OF_SOUND, sphere_response
 
 LEAD = 20
 """The samples by which every response lags the travel time, which makes room for the ringing before a pulse."""

@@ -34,12 +34,31 @@ class Wearer(_Part):
     spacing: float = Field(default=0.009, ge=0.003, le=0.03, description="Between the microphones of one ear.")
     per_ear: int = Field(default=3, ge=1, le=3, title="At each ear", description="How many microphones each ear has.")
     turn: tuple[float, float] | None = Field(default=None, description="When the head turns, and by how much.")
+    sway_degrees: float = Field(
+        default=0, ge=0, le=30, title="Head sway (°)", description="How far the head keeps turning to and fro (RMS)."
+    )
+    follows: float = Field(
+        default=0,
+        ge=0,
+        le=1,
+        title="Turns to talker",
+        description="How far the head turns to whoever speaks: from 0, not at all, to 1, all the way.",
+    )
     speaks: tuple[tuple[float, float], ...] = Field(
         default=(), max_length=1000, description="Spans in which the wearer talks."
     )
     voice_db: float = Field(
         default=12, ge=-40, le=40, description="The wearer's voice at their ears, against the partner's."
     )
+
+    @property
+    def mouth(self) -> Point:
+        return self.ahead(self.radius + 0.015, rise=-0.045)
+
+    def bearing(self, point: Point) -> tuple[float, float]:
+        """The distance and the angle of a point from the wearer, in the plan."""
+        across, ahead = point[0] - self.position[0], point[1] - self.position[1]
+        return math.hypot(across, ahead), (math.degrees(math.atan2(across, ahead)) - self.yaw + 180) % 360 - 180
 
     def ahead(self, distance: float, angle: float = 0, rise: float = 0) -> Point:
         """The point at `distance` and `angle` from the wearer."""
@@ -53,6 +72,7 @@ class Talker(_Part):
     spans: tuple[tuple[float, float], ...] = Field(
         default=((0, 1e9),), max_length=1000, description="Seconds from the mixture's start."
     )
+    level_db: float = Field(default=0, ge=-40, le=40, description="At the wearer's ears, against the SNR's level.")
 
 
 class Noise(_Part):
@@ -71,6 +91,9 @@ class SceneSpec(_Part):
         default=(), max_length=16, description="Bare microphones, in place of head and phone."
     )
     talkers: tuple[Talker, ...] = Field(default=(Talker(position=(2.6, 3.7, 1.6)),), min_length=1, max_length=8)
+    neighbours: tuple[Talker, ...] = Field(
+        default=(), max_length=8, description="Strangers nearby. They count as noise, but the calibration lacks them."
+    )
     noises: tuple[Noise, ...] = Field(min_length=1, max_length=64)
     snr_db: float = Field(
         default=-5, ge=-40, le=60, title="SNR (dB)", description="At the reference microphones, while a partner talks."
@@ -81,6 +104,7 @@ class SceneSpec(_Part):
     shaded: tuple[int, ...] = Field(default=(), description="Channels that hear the talkers `shade_db` lower.")
     shade_db: float = Field(default=20, ge=0, le=80)
     mismatch_db: float = Field(default=1, ge=0, le=6, description="The spread of the microphones' sensitivities.")
+    mismatch_degrees: float = Field(default=0, ge=0, le=30, description="The spread of the microphones' phases.")
     low_cut_hz: float = Field(default=70, ge=0, le=300, description="Where the microphones roll off; 0 is nowhere.")
     self_noise_db: float = Field(
         default=-42, ge=-300, le=0, description="Each microphone's own hiss, against the noise."
@@ -88,8 +112,15 @@ class SceneSpec(_Part):
     seconds: float = Field(
         default=8, ge=0.5, le=600, title="Length (s)", description="Of the mixture, after the calibration."
     )
+    target: Literal["reverberant", "direct"] = Field(
+        default="reverberant", description="Whether the target holds the partners' reflections or their direct sound."
+    )
     calibration_seconds: float = Field(default=2, ge=0.25, le=30)
     seed: int = Field(default=0, ge=0, description="Starts the random numbers. One seed gives one scene.")
+
+    @property
+    def head_moves(self) -> bool:
+        return bool(self.wearer.sway_degrees or self.wearer.follows)
 
     @property
     def layout(self) -> Layout:

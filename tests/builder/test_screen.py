@@ -5,7 +5,6 @@ import pytest
 import soundfile
 from PySide6.QtCore import QPoint, Qt
 
-from hearaid.scenes.arrange import bearing
 from hearaid.scenes.contents import scene_files
 from hearaid.scenes.recipe import load_recipe
 from hearaid_ui.builder.screen import BuilderScreen
@@ -76,7 +75,7 @@ def test_the_keys_choose_move_and_remove(qtbot, screen):
     assert "6° to the left" in plan.accessibleDescription()
     for _ in range(12):
         qtbot.keyClick(plan, Qt.Key.Key_Down)
-    assert bearing(start, screen.draft.spec.talkers[0].position)[0] == pytest.approx(0.3, abs=0.01)
+    assert start.wearer.bearing(screen.draft.spec.talkers[0].position)[0] == pytest.approx(0.3, abs=0.01)
     qtbot.keyClick(plan, Qt.Key.Key_PageUp)
     for _ in start.noises:
         qtbot.keyClick(plan, Qt.Key.Key_Delete)
@@ -88,7 +87,7 @@ def test_a_smaller_room_keeps_everything_inside(qtbot, screen):
     spec = screen.draft.spec
     assert spec.room.size == (2.5, 6.5, 2.6)
     assert max(noise.position[0] for noise in spec.noises) <= 2.3
-    assert bearing(spec, spec.talkers[0].position) == pytest.approx((1, 0))
+    assert spec.wearer.bearing(spec.talkers[0].position) == pytest.approx((1, 0))
 
 
 def test_a_built_scene_reaches_recordings_and_a_bad_file_is_named(qtbot, screen, state, tmp_path, monkeypatch):
