@@ -7,8 +7,8 @@ import numpy as np
 
 import hearaid
 from hearaid.arrays import RATE, Audio
+from hearaid.metrics.scores import estoi, sdr
 from hearaid.scenes.draw import Situation, draw_scene
-from hearaid.scenes.scores import estoi, sdr
 from hearaid.scenes.simulate import Scene, simulate
 from hearaid.scenes.spec import SceneSpec, Talker
 from training.corpus import load_corpus

@@ -144,7 +144,7 @@ def reference_for(clean: Source, job: Job) -> Source:
 
 @without_blas_threads()
 def scores_of(clean: Any, heard: Any, enhanced: Any) -> dict[str, Any]:
-    from hearaid.scenes.scores import score
+    from hearaid.metrics.scores import score
 
     before, after = asdict(score(clean, heard, rate=clean.rate)), asdict(score(clean, enhanced, heard, clean.rate))
     gain = {key: after[key] - value for key, value in before.items() if value is not None}

@@ -20,6 +20,7 @@ LAYERS = [
     ["offline"],
     ["live"],
     ["phone"],
+    ["metrics"],
     ["scenes"],
     ["api"],
     ["workbench"],

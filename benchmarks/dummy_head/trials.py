@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import hearaid
 from hearaid.arrays import RATE, Audio
+from hearaid.metrics.scores import estoi, sdr
 from hearaid.scenes.draw import Situation, draw_scene
-from hearaid.scenes.scores import estoi, sdr
 from hearaid.scenes.simulate import Scene
 from training.corpus import load_corpus
 

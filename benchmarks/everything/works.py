@@ -137,7 +137,7 @@ def _scored(case: Case) -> tuple["Audio", "Audio", "Audio"]:
 
 
 def scoring(case: Case) -> Work:
-    from hearaid.scenes.scores import score
+    from hearaid.metrics.scores import score
 
     clean, heard, output = _scored(case)
     return lambda: (score(clean, heard), score(clean, output, heard))

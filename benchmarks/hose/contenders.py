@@ -6,7 +6,7 @@ import hearaid
 from benchmarks.hose.baselines import BASELINES
 from benchmarks.hose.scenes import CONDITIONS, changing_hose, hose
 from hearaid.arrays import RATE
-from hearaid.scenes.scores import sdr
+from hearaid.metrics.scores import sdr
 
 
 class Run(NamedTuple):

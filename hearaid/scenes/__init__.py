@@ -1,1 +1,1 @@
-"""Simulated rooms, and scores against their clean targets."""
+"""Simulated rooms and conversations."""

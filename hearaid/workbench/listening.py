@@ -172,7 +172,7 @@ def _open_room(recipe: Recipe) -> Sound:
 
 
 def _sdr(reference: Audio, estimate: Audio) -> float:
-    from hearaid.scenes.scores import sdr
+    from hearaid.metrics.scores import sdr
 
     return sdr(reference, estimate)
 

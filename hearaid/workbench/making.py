@@ -20,9 +20,9 @@ from hearaid.errors import InputError
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.fitter import Fitter
 from hearaid.fitting.levels import file_levels
+from hearaid.metrics.scores import sdr, sdr_over_time
 from hearaid.offline.job import check_samples, make_job
 from hearaid.offline.result import Result
-from hearaid.scenes.scores import sdr, sdr_over_time
 from hearaid.settings.presets import load_settings
 from hearaid.settings.schema import Settings
 from hearaid.workbench.compare import figures, warm_up

@@ -6,9 +6,9 @@ import numpy as np
 
 from hearaid.methods.auto.method import AutoMethod
 from hearaid.methods.base import Monitor, Setup
+from hearaid.metrics.scores import sdr
 from hearaid.scenes.demo import demo_voices
 from hearaid.scenes.draw import draw_scene
-from hearaid.scenes.scores import sdr
 from hearaid.scenes.simulate import simulate
 from hearaid.scenes.spec import Talker
 from hearaid.settings.presets import load_settings

@@ -7,7 +7,7 @@ from benchmarks.auto_quality import cue_errors
 from hearaid.array.layouts import array_layout
 from hearaid.methods.auto.method import AutoMethod
 from hearaid.methods.base import Monitor, Setup
-from hearaid.scenes.scores import estoi
+from hearaid.metrics.scores import estoi
 from hearaid.settings.presets import load_settings
 from tests.auto.rig import gain, level_db, method, run, scene
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from hearaid.methods.bando.method import BandoMethod
 from hearaid.methods.base import Setup
+from hearaid.metrics.scores import sdr
 from hearaid.scenes.demo import demo_voices
 from hearaid.scenes.draw import draw_scene
-from hearaid.scenes.scores import sdr
 from hearaid.scenes.simulate import simulate
 from hearaid.settings.presets import load_settings
 

@@ -14,7 +14,7 @@ from hearaid.methods.bando.schedule import schedule
 from hearaid.methods.bando.spectrogram import STFT
 from hearaid.methods.bando.stream import primed
 from hearaid.methods.base import Monitor
-from hearaid.scenes.scores import sdr
+from hearaid.metrics.scores import sdr
 from hearaid.settings.presets import load_settings
 from tests.bando.rig import METHODS, SHADED, method, scene, sdr_gain
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import hearaid
 from hearaid import Cancelled, InputError
 from hearaid.audio.writing import write_audio
+from hearaid.metrics.scores import sdr
 from hearaid.offline.pieces import cut, joined_reports
-from hearaid.scenes.scores import sdr
 from hearaid.settings.names import METHODS
 from tests.files.sounds import QUICK, RATE, error_db, hiss, scene, shared_hiss
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from hearaid.arrays import RATE
 from hearaid.audio.resampling import resample
-from hearaid.scenes.scores import sdr
+from hearaid.metrics.scores import sdr
 from tests.live.jack_rig import wait_until
 
 

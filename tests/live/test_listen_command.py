@@ -16,7 +16,7 @@ from hearaid.errors import InputError
 from hearaid.fitting.audiogram import STANDARD_AUDIOGRAMS
 from hearaid.fitting.reader import write_audiogram
 from hearaid.live.controller import Listener
-from hearaid.scenes.scores import sdr
+from hearaid.metrics.scores import sdr
 from hearaid.settings.presets import load_settings
 from hearaid.workbench.listening import Hardware, cautions, make_plan
 

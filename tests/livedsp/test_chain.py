@@ -14,7 +14,7 @@ from hearaid.fitting.levels import Levels, file_levels
 from hearaid.live.chain import Controls
 from hearaid.live.snapshot import CORE_DELAY, TAPS, Snapshot
 from hearaid.live.spatial import SpatialFilter
-from hearaid.scenes.scores import sdr
+from hearaid.metrics.scores import sdr
 from hearaid.settings.presets import load_settings
 from tests.livedsp.rig import LAYOUT, chain, crowd, db, ideal, play, random_snapshot, rms, tone
 

@@ -6,7 +6,7 @@ from hearaid import InputError
 from hearaid.array.layouts import array_layout
 from hearaid.arrays import RATE
 from hearaid.live.clock import SimulatedClock
-from hearaid.scenes.scores import sdr
+from hearaid.metrics.scores import sdr
 from hearaid.settings.presets import load_settings
 from tests.livedsp.rig import LAYOUT, crowd, play
 

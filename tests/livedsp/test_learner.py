@@ -14,7 +14,7 @@ from hearaid.live.learner import Learner
 from hearaid.live.moments import STFT
 from hearaid.live.snapshot import FILTER_DELAY, TAPS
 from hearaid.methods.base import Estimate
-from hearaid.scenes.scores import sdr
+from hearaid.metrics.scores import sdr
 from hearaid.scenes.spec import Talker
 from hearaid.settings.presets import load_settings
 from tests.livedsp.rig import LAYOUT, crowd, db, gain_db, render, rms, spec

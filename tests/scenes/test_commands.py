@@ -9,10 +9,10 @@ import pytest
 import soundfile
 
 from hearaid.cli.main import main
+from hearaid.metrics.scores import sdr
 from hearaid.scenes import folder as scene_folder
 from hearaid.scenes.contents import scene_files
 from hearaid.scenes.demo import demo_folder
-from hearaid.scenes.scores import sdr
 from tests.scenes.cues import decibels, lead_us
 
 BRIEF = ("--seconds", 1, "--situation", "steady")

@@ -6,8 +6,8 @@ import numpy as np
 
 from hearaid.methods.base import Monitor, Setup
 from hearaid.methods.une.method import UneMethod
+from hearaid.metrics.scores import sdr
 from hearaid.scenes.demo import demo_voices
-from hearaid.scenes.scores import sdr
 from hearaid.scenes.simulate import simulate
 from hearaid.scenes.spec import Noise, Room, SceneSpec, Talker, Wearer
 from hearaid.settings.presets import load_settings

@@ -12,7 +12,7 @@ from hearaid.array.layout import head_layout
 from hearaid.array.layouts import array_layout
 from hearaid.errors import Cancelled, InputError
 from hearaid.methods.base import Monitor
-from hearaid.scenes.scores import sdr
+from hearaid.metrics.scores import sdr
 from tests.une.rig import WEARER, gain, method, run, scene
 
 NAMES = ["ilrma", "ss-ilrma", "bs-ilrma"]

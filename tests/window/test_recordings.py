@@ -15,7 +15,7 @@ from hearaid.array.layouts import load_layout, save_layout
 from hearaid.audio.choice import Choice
 from hearaid.audio.files import open_audio
 from hearaid.fitting.audiogram import Audiogram
-from hearaid.scenes.scores import sdr
+from hearaid.metrics.scores import sdr
 from hearaid.settings.presets import changed, load_settings
 from hearaid.workbench.session import Session, open_session, save_session
 from tests.window.user import LEFT

@@ -8,7 +8,7 @@ import scipy.signal
 import soundfile
 import soxr
 
-from hearaid.scenes import scores
+from hearaid.metrics import scores
 from hearaid.scenes.demo import demo_voices
 
 RATE = 16000
