@@ -16,6 +16,7 @@ COMMANDS = {
     "listen": "calibrate, then listen live",
     "demo": "enhance a simulated scene, with no hardware",
     "devices": "list the sound devices",
+    "audiogram": "show the thresholds that an audiogram file is read as",
     "compare": "run several methods on one recording",
     "simulate": "make a scene to test with",
 }

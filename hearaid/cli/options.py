@@ -48,7 +48,7 @@ def add_options(parser: argparse.ArgumentParser, method: bool = True) -> None:
     group.add_argument("--layout", metavar="NAME|FILE", help="which microphone is on which channel")
     group.add_argument("--strength", type=float, metavar="0..1", help="from natural to most suppression")
     group.add_argument("--direction", type=float, metavar="DEGREES", help="the talker to favour; negative is left")
-    group.add_argument("--audiogram", type=Path, metavar="FILE", help="amplify for this hearing loss (CSV or JSON)")
+    group.add_argument("--audiogram", type=Path, metavar="FILE", help="amplify for this hearing loss (CSV, xlsx, JSON)")
     group.add_argument("--listener", metavar="NAME", help="whose audiogram, if the file holds several")
     group.add_argument("--full-scale-db", type=float, metavar="SPL", help="the level of an RMS of 1.0 (default 100)")
     group.add_argument("--seed", type=int, metavar="N", help="starts the random numbers")
@@ -81,7 +81,8 @@ def settings_from(args: argparse.Namespace) -> "Settings":
 
 def keywords_from(args: argparse.Namespace) -> dict[str, Any]:
     """The common options that were given, as keywords of `hearaid.enhance`."""
-    return _given(args, (*_SETTINGS, "preset", "layout", "audiogram", "listener", "full_scale_db"))
+    fitting = {"audiogram": audiogram_from(args)} if args.audiogram else _given(args, ("listener",))
+    return _given(args, (*_SETTINGS, "preset", "layout", "full_scale_db")) | fitting
 
 
 def noise_from(args: argparse.Namespace) -> dict[str, Any]:
@@ -98,9 +99,14 @@ def recording_from(args: argparse.Namespace) -> tuple[list[Path], dict[str, Any]
 
 
 def audiogram_from(args: argparse.Namespace) -> "Audiogram | None":
-    from hearaid.fitting.reader import given_audiogram
+    """Prints what was read, for the user to check."""
+    from hearaid.fitting.reader import given_audiogram, read_with_notes
 
-    return given_audiogram(args.audiogram, args.listener)
+    if args.audiogram is None:
+        return given_audiogram(None, args.listener)
+    reading = read_with_notes(args.audiogram, args.listener)
+    print(reading.text(), file=sys.stderr if args.json else sys.stdout, flush=True)
+    return reading.audiogram
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """A person's hearing thresholds, and the standard ones."""
 
 from collections.abc import Mapping
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,6 +32,8 @@ class Audiogram(BaseModel):
     frequencies: tuple[_Frequency, ...] = Field(min_length=1, max_length=MOST_FREQUENCIES)
     left: tuple[_Threshold, ...]
     right: tuple[_Threshold, ...]
+    no_response: Literal["left", "right"] | None = None
+    """An ear that heard nothing. Its thresholds are held as 0, which every reader takes to mean no gain."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -39,14 +41,20 @@ class Audiogram(BaseModel):
             raise ValueError("each ear needs one threshold for each frequency")
         if list(self.frequencies) != sorted(set(self.frequencies)):
             raise ValueError("the frequencies must rise")
+        if self.no_response and any(getattr(self, self.no_response)):
+            raise ValueError("an ear with no response has no thresholds")
         return self
 
     @classmethod
     def from_points(cls, name: str, left: Mapping[float, float], right: Mapping[float, float]) -> Self:
-        """From each ear's thresholds by frequency. What one ear lacks is interpolated."""
+        """From each ear's thresholds by frequency. Gaps are interpolated, and an ear with none gave no response."""
         frequencies = sorted({*left, *right})
+        silent: Literal["left", "right"] | None = "left" if not left else "right" if not right else None
+        left, right = (ear or {frequencies[0]: 0} for ear in (left, right))
         ears = [interpolate(frequencies, *zip(*sorted(ear.items()), strict=True)).round(2) for ear in (left, right)]
-        return cls(name=name, frequencies=tuple(frequencies), left=tuple(ears[0]), right=tuple(ears[1]))
+        return cls(
+            name=name, frequencies=tuple(frequencies), left=tuple(ears[0]), right=tuple(ears[1]), no_response=silent
+        )
 
     def at(self, frequencies: ArrayLike) -> Array:
         """(ears, frequencies)"""
@@ -54,8 +62,21 @@ class Audiogram(BaseModel):
 
     def with_threshold(self, ear: int, frequency: float, level: float) -> Self:
         ears = [dict(zip(self.frequencies, levels, strict=True)) for levels in (self.left, self.right)]
+        if self.no_response:
+            ears[EARS.index(self.no_response)] = {}
         ears[ear][frequency] = min(max(level, THRESHOLD_RANGE[0]), THRESHOLD_RANGE[1])
         return self.from_points(self.name, *ears)
+
+    def written(self) -> list[list[str]]:
+        """A row of frequencies, then one for each ear, the right first as on clinical forms."""
+        rows = [["Hz", *(f"{frequency:g}" for frequency in self.frequencies)]]
+        for ear in EARS[::-1]:
+            rows.append([ear.title(), *("NR" if ear == self.no_response else f"{x:zg}" for x in getattr(self, ear))])
+        return rows
+
+    @property
+    def cautions(self) -> list[str]:
+        return [f"The {self.no_response} ear gave no response, so it gets no gain."] if self.no_response else []
 
     @property
     def impaired(self) -> Array:

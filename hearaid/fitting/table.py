@@ -1,117 +1,215 @@
-"""Audiogram tables as people type them and spreadsheets save them."""
+"""Audiogram tables. A cell means what its column, its row and its section say together, or the file is refused."""
 
-import csv
-import io
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field
 
 from hearaid.errors import InputError
-from hearaid.fitting.audiogram import EARS
-from hearaid.fitting.points import Point, hertz
+from hearaid.fitting.columns import YES, Column, columns_of
+from hearaid.fitting.labels import AIR, BONE, Label, label
+from hearaid.fitting.points import Point, is_level, is_missing
+from hearaid.fitting.sections import Remark, Section, Table, tables_in
+from hearaid.fitting.sheets import Row, Sheet
 
-MOST_TITLE_ROWS = 100
-
-_ROLES = {
-    "other": {"bone", "bc", "ucl", "ldl", "mcl", "masking", "aided", "note", "notes", "comment", "comments"},
-    "left": {"left", "l", "le", "lt", "links", "gauche", "izquierdo"},
-    "right": {"right", "r", "re", "rt", "rechts", "droite", "derecho"},
-    "frequency": {"frequency", "frequencies", "freq", "f", "hz", "khz", "cfs", "frequenz", "fréquence", "frecuencia"},
-    "level": {"level", "threshold", "thresholds", "db", "dbhl", "hl", "loss"},
-    "ear": {"ear", "side"},
-    "listener": {"listener", "name", "subject", "patient", "participant"},
-}
-_SUMMARY = re.compile(r"(pta|average|avg|mean|total|sum)\b", re.IGNORECASE)
+_TIME = re.compile(r"[ T]\d\d?:\d\d.*")
 
 
-def _role(cell: str) -> str:
-    words = set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", cell).lower()))
-    if words & _ROLES["left"] and words & _ROLES["right"]:
-        return "other"
-    return next((role for role, names in _ROLES.items() if words & names), "other")
+class _Elsewhere(InputError):
+    """The cause is not in the threshold's row, and the message begins with its place."""
 
 
-@dataclass(frozen=True)
-class _Header:
-    cells: list[str]
-    roles: list[str]
-    across: list[int]
-    """The columns headed by a frequency, in a table with a row for each ear."""
+@dataclass
+class Visit:
+    """One listener's test on one date."""
 
-    @classmethod
-    def of(cls, cells: list[str]) -> "_Header | None":
-        roles = ["across" if hertz(cell) else _role(cell) for cell in cells]
-        across = [column for column, role in enumerate(roles) if role == "across"]
-        if "frequency" in roles and ({"left", "right"} <= {*roles} or {"ear", "level"} <= {*roles}):
-            return cls(cells, roles, [])
-        # Three bare numbers are more likely a row of a table that lacks its header.
-        if len(across) >= 3 and across[0] > 0 and all((hertz(cells[column]) or 0) % 125 == 0 for column in across):
-            return cls(cells, roles, across)
-        return None
-
-    def cell(self, cells: list[str], role: str) -> str:
-        return cells[self.roles.index(role)] if role in self.roles else ""
-
-    def points(self, cells: list[str], place: str) -> list[Point]:
-        if not self.across and "left" in self.roles:
-            return [Point(place, ear, self.cell(cells, "frequency"), self.cell(cells, ear)) for ear in EARS]
-        ear = _role(self.cell(cells, "ear") if "ear" in self.roles else cells[self.across[0] - 1])
-        if ear not in EARS:
-            raise InputError(f"{place}: it does not say whether it is the left or the right ear.")
-        if self.across:
-            return [Point(place, ear, self.cells[column], cells[column]) for column in self.across]
-        return [Point(place, ear, self.cell(cells, "frequency"), self.cell(cells, "level"))]
+    points: list[Point] = field(default_factory=list)
+    left_out: dict[str, None] = field(default_factory=dict)
+    fault: str = ""
+    """The first one. It does not matter to other listeners."""
+    unknown: dict[str, str] = field(default_factory=dict)
+    """The value in each column that is not understood."""
 
 
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    rows = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    for cells in rows:
-        if any(cell.strip() for cell in cells):
-            yield rows.line_num, [cell.strip() for cell in cells]
+def read_table(sheets: list[Sheet]) -> dict[tuple[str, ...], Visit]:
+    """Thresholds, not yet checked, by the listener's names and ids and, if there are several, the date."""
+    found = [(sheet, *tables_in(sheet)) for sheet in sheets]
+    if not (found := [each for each in found if each[1]]):
+        raise InputError("it has no header row with the columns frequency, left and right, or with frequencies.")
+    visits: dict[tuple[tuple[str, ...], str], Visit] = defaultdict(Visit)
+    for sheet, tables, footer in found:
+        apart = sheet.name if len(found) > 1 and (not (name := label(sheet.name)).understood or name.role) else ""
+        for table in tables:
+            _Reader(table, footer, sheet.spaced).read(visits, apart)
+    if not visits:
+        raise InputError("it has no thresholds under its header.")
+    kept = {key: visit for key, visit in visits.items() if visit.points or visit.fault} or visits
+    dates = defaultdict(list)
+    for names, date in kept:
+        dates[names].append(date)
+    return {(*names, date or "undated") if len(dates[names]) > 1 else names: kept[names, date] for names, date in kept}
 
 
-def _find_header(text: str) -> tuple[_Header, Iterator[tuple[int, list[str]]]] | None:
-    """The separator is the one under which a row reads as a header."""
-    for separator in ",;\t| ":
-        rows = _rows(text, separator)
-        for _, cells in islice(rows, MOST_TITLE_ROWS):
-            if header := _Header.of(cells):
-                return header, rows
-    return None
+class _Reader:
+    def __init__(self, table: Table, footer: list[Remark], spaced: bool) -> None:
+        header, self._rows, self._footer, self._spaced = table.header, table.rows, footer, spaced
+        if spaced and self._rows and label(header[-1].cells[0]).frequency and not is_level(self._rows[0][0].cells[0]):
+            header = [*header[:-1], Row(header[-1].place, ["", *header[-1].cells])]
+        if spaced and len({len(row.cells) for row in header}) > 1:
+            raise InputError(f"{header[-1].place}: spaces do not show which heading is over which. Use commas.")
+        self._columns = columns_of(header, [row for row, _ in self._rows])
+        self._levels = self._of("levels")
+        self._labelled = {test for column in self._columns for each in column.headings for test in each.tests}
+        self._labelled |= {
+            t for c in self._of("label") for row, _ in self._rows for t in label(row.cell(c.index)).tests
+        }
+        self._test_columns = {
+            column.index
+            for column in self._of("label")
+            if any(label(row.cell(column.index)).others for row, _ in self._rows)
+        }
+        self._naming = {column.index: self._naming_for(column) for column in self._levels}
 
+    def _of(self, *kinds: str) -> list[Column]:
+        return [column for column in self._columns if column.kind in kinds]
 
-def _listeners(header: _Header, rows: Iterator[tuple[int, list[str]]]) -> dict[str, list[Point]]:
-    for role in ("frequency", *EARS, "ear") if "left" in header.roles else ("frequency", "ear", "level"):
-        if header.roles.count(role) > 1:
-            raise InputError(f"header: more than one column could be the {role} column. Keep one of them.")
-    width = max(column for column, cell in enumerate(header.cells) if cell) + 1
-    listeners: dict[str, list[Point]] = {}
-    name = ""
-    for number, cells in rows:
-        filled = [cell for cell in cells if cell]
-        remark = len(filled) == 1 and not re.match(r"[-+.,]?\d|(left|right)\b", filled[0], re.IGNORECASE)
-        summary = not header.across and _SUMMARY.match(header.cell(cells + [""] * width, "frequency") or filled[0])
-        if remark or summary or filled[0].startswith("#") or cells == header.cells or not re.search(r"\d", str(cells)):
-            continue
-        if any(hertz(cell) is not None for cell in cells[width:]):
-            raise InputError(f"row {number}: it has more values than the header has columns. Is a comma in a number?")
-        cells += [""] * (width - len(cells))
-        # Spreadsheets often name a listener in their first row only.
-        name = " ".join(header.cell(cells, "listener").split()) or name
-        listeners.setdefault(name, []).extend(header.points(cells, f"row {number}"))
-    return listeners
+    def _naming_for(self, levels: Column) -> list[Column]:
+        """The columns that say what these levels are. Tables that stand side by side each have their own."""
+        groups: dict[str, list[Column]] = defaultdict(list)
+        for column in self._of("label", "frequency", "flag"):
+            other_ear = column.ears and levels.ears and column.ears != levels.ears
+            other_frequency = {each.frequency for each in column.headings} - {
+                None,
+                *(h.frequency for h in levels.headings),
+            }
+            if column.kind != "flag" or not (other_ear or other_frequency):
+                groups["" if column.kind == "frequency" else column.title or str(column.index)].append(column)
+        return [next((c for c in group[::-1] if c.index < levels.index), group[0]) for group in groups.values()]
 
+    def read(self, visits: dict[tuple[tuple[str, ...], str], Visit], sheet: str) -> None:
+        above: dict[int, str] = {}
+        for row, section in self._rows:
+            if label(row.filled[0]).tests == {"averages"}:
+                continue
+            cells = self._filled_down(row, above)
+            names = [cells[column.index] for column in self._of("listener")] or [section.listener or sheet]
+            date = " ".join(_TIME.sub("", cells[column.index]) for column in self._of("visit")).strip()
+            blank = all(is_missing(row.cell(column.index)) for column in self._levels)
+            if blank and not self._spaced and len(row.cells) <= len(self._columns):
+                continue
+            visit = visits[tuple(filter(None, names)), date or section.visit or (sheet if sheet not in names else "")]
+            try:
+                self._check_width(row)
+                for column in self._levels:
+                    if not is_missing(cells[column.index]):
+                        self._take(visit, Row(row.place, cells), column, section)
+            except InputError as error:
+                visit.fault = visit.fault or (str(error) if isinstance(error, _Elsewhere) else f"{row.place}: {error}")
 
-def read_table(text: str, source: str) -> dict[str, list[Point]]:
-    """Each listener's thresholds, not yet checked. The listener of a table that names none is ""."""
-    try:
-        found = _find_header(text)
-        listeners = _listeners(*found) if found else {}
-    except (csv.Error, InputError) as error:
-        raise InputError(f"{source}, {error}") from None
-    if not found:
-        raise InputError(f"{source} has no header row with the columns frequency, left and right.")
-    if not listeners:
-        raise InputError(f"{source} has no thresholds under its header.")
-    return listeners
+    def _filled_down(self, row: Row, above: dict[int, str]) -> list[str]:
+        """Spreadsheets name a listener, an ear or a test in the first of its rows only."""
+        cells = [row.cell(column.index) for column in self._columns]
+        naming = self._of("label", "frequency", "listener", "visit")
+        leading = any(cells[column.index] for column in naming)
+        renamed = any(cells[c.index] not in ("", above.get(c.index)) for c in self._of("listener"))
+        for column in naming:
+            index = column.index
+            if not cells[index] and (leading or (column.kind in ("listener", "visit") and not renamed)):
+                cells[index] = above.get(index, "")
+            leading &= not row.cell(index)
+            above[index] = cells[index]
+        return cells
+
+    def _check_width(self, row: Row) -> None:
+        width = len(self._columns)
+        if any(is_level(cell) for cell in row.cells[width:]):
+            raise InputError("it has more values than the header has columns. Is a comma in a number?")
+        needed = max((column.index + 1 for column in self._columns if column.kind != "note"), default=0)
+        skipped = label(row.cells[0]).others or len(row.cells) == 1
+        if self._spaced and not skipped and len(row.cells) < needed:
+            raise InputError("a cell is empty, and spaces do not show which. Write - where nothing was measured.")
+
+    def _labels(self, row: Row, levels: Column) -> Iterator[Label]:
+        yield from levels.headings
+        for column in self._naming[levels.index]:
+            cell = row.cells[column.index]
+            if column.kind == "flag":
+                if cell.casefold() in YES:
+                    # A flag for one ear must not move a threshold to it.
+                    ears = {ear for c in self._of("label") for ear in label(row.cells[c.index]).ears}
+                    yield from column.headings if not column.ears or not ears or ears == column.ears else ()
+                continue
+            if column.kind == "label" and not cell and column.index in self._test_columns:
+                raise InputError(f"the column {column.title!r} does not say which test this is.")
+            # The corner of a table may hold its title. "Ear (L/R)" and "AC/BC" only list what is below them.
+            for each in column.headings:
+                if (
+                    (each.understood and len(each.ears) < 2 and len(each.tests) < 2 and column.index < levels.index)
+                    or each.unit
+                    or (each.others and not each.others <= label(cell).tests and AIR not in each.tests)
+                ):
+                    yield each
+            if not is_missing(cell) and (column.kind == "label" or label(cell).understood or label(cell).others):
+                yield label(cell)
+
+    def _take(self, visit: Visit, row: Row, column: Column, section: Section) -> None:
+        labels = list(self._labels(row, column))
+        for each in labels:
+            if {AIR, BONE} <= each.tests:
+                raise InputError(f"{each.text[:40]!r} could be air or bone conduction.")
+        own = {test for each in labels for test in each.tests}
+        if others := (own | section.tests - ({BONE} if AIR in own else set())) - {AIR}:
+            visit.left_out.update(dict.fromkeys(sorted(others)))
+            return
+        for each in labels:
+            if not each.understood:
+                raise InputError(f"{each.text[:40]!r} is not understood, and could change what the levels mean.")
+        self._check_remarks(visit, row, labels, section, AIR in own | section.tests)
+        ears = {ear for each in labels for ear in each.ears} | section.ears
+        if len(ears) != 1:
+            raise InputError(
+                f"it does not say whether {row.cells[column.index][:40]!r} is of the left or the right ear."
+            )
+        written = [row.cells[c.index] for c in self._naming[column.index] if c.kind == "frequency"]
+        written = written or [f"{each:g} Hz" for each in {each.frequency for each in labels} if each]
+        if len(written) != 1:
+            raise InputError(f"it does not say at which frequency {row.cells[column.index][:40]!r} was measured.")
+        marks = {mark for each in labels for mark in each.marks}
+        level = "NR" if "no response" in marks else row.cells[column.index]
+        visit.points.append(Point(row.place, ears.pop(), written[0], level, "masked" in marks or section.masked))
+
+    def _check_remarks(self, visit: Visit, row: Row, labels: list[Label], section: Section, air: bool) -> None:
+        """Free text cannot be understood, but it can cast doubt."""
+        if section.strange:
+            place, line = section.strange
+            raise _Elsewhere(
+                f"{place}: the heading {line.text[:40]!r} is not understood. If it is a comment, begin it with #."
+            )
+        asides = [
+            (row.place, label(row.cells[c.index])) for c in self._of("note", "unknown", "visit") if row.cells[c.index]
+        ]
+        remarks = [*section.remarks, *self._footer]
+        for place, each in (*((row.place, each) for each in labels), *asides, *remarks, *filter(None, [section.unit])):
+            if each.unit:
+                raise _Elsewhere(
+                    f"{place}: {each.text[:60]!r} gives levels in {each.unit}, and thresholds must be in dB HL."
+                )
+        for place, each in (*asides, *remarks):
+            doubts = each.others - {"averages"} - (set() if (place, each) in asides else self._labelled)
+            doubts -= {"masking levels"} if len(each.text.split()) > 2 and "level" not in each.marks else set()
+            if doubts and not (air and (doubts == {BONE} or AIR in each.tests)):
+                raise _Elsewhere(
+                    f"{place}: {each.text[:60]!r} speaks of {min(doubts)}. If the table holds none, remove that."
+                )
+        if not any("no response" in label(row.cells[column.index]).marks for column in self._levels):
+            for _, each in asides:
+                if "no response" in each.marks:
+                    raise InputError(
+                        f"{each.text[:40]!r} does not say which level had no response. Write NR in its cell."
+                    )
+        # What is the same throughout a test, as an age is, cannot tell one kind of level from another.
+        for column in self._of("unknown"):
+            name = repr(column.title) if column.title else str(column.index + 1)
+            if visit.unknown.setdefault(name, row.cells[column.index]) != row.cells[column.index]:
+                raise InputError(f"the column {name} is not understood. Remove it, or head it Notes.")
+            visit.left_out[f"the column {name}"] = None

@@ -58,7 +58,7 @@ def test_missing_thresholds_are_interpolated_by_octave(read):
     ("content", "message"),
     [
         (PLAIN + "\n8000,450,10", "row 6: the left ear's '450' at 8000 Hz is not a threshold"),
-        (PLAIN + "8000,10,NR", "row 5: the right ear's 'NR'"),
+        (PLAIN + "8000,10,loud", "row 5: the right ear's 'loud'"),
         (PLAIN + "-500,10,10", "row 5: '-500' is not a frequency"),
         (PLAIN + "5OO,10,10", "row 5: '5OO' is not a frequency"),
         (PLAIN + "250,25,-5", "row 5: the left ear already has another threshold at 250 Hz"),

@@ -138,3 +138,16 @@ def test_calibrating_lifts_the_cap_and_the_notice(qtbot, screen, monkeypatch):
     assert gain_at_4_khz(screen, 0) == pytest.approx([47, 37, 27], abs=0.3)
     output.forget_button.click()
     assert screen.notice.text() == UNCALIBRATED_NOTICE
+
+
+def test_the_window_shows_what_was_read_and_an_ear_with_no_response(qtbot, screen, tmp_path, monkeypatch):
+    (tmp_path / "clinic.csv").write_text("Ear,500,1000,4000\nAD,NR,NR,NR\nAS,25,35*,60\nAS BC,10,10,10")
+    monkeypatch.setattr(dialogs, "confirm", lambda *_: False)
+    screen.source.open(tmp_path / "clinic.csv")
+    qtbot.waitUntil(lambda: screen.editor.audiogram.left == (25, 35, 60))
+    notes, table = screen.source.notes, screen.editor.table
+    assert "right ear gave no response" in notes.text()
+    assert "Left out: bone conduction" in notes.text()
+    assert [line.getData()[0] is not None for line in screen.editor.chart.lines] == [True, False]
+    table.item(0, 1).setData(0, 70.0)
+    assert (screen.editor.audiogram.right, notes.isHidden()) == ((70, 70, 70), True)

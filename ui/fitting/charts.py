@@ -73,8 +73,9 @@ class AudiogramChart(_FrequencyPlot):
     def show_audiogram(self, audiogram: Audiogram, frequencies: Array) -> None:
         """`frequencies` are those that can be edited. Only the audiogram's own get a symbol."""
         self._frequencies, self._levels = frequencies, audiogram.at(frequencies)
-        for line, levels in zip(self.lines, (audiogram.left, audiogram.right), strict=True):
-            line.setData(np.log2(audiogram.frequencies), np.array(levels))
+        for ear, line in zip(EARS, self.lines, strict=True):
+            levels = np.array(() if ear == audiogram.no_response else getattr(audiogram, ear))
+            line.setData(np.log2(audiogram.frequencies[: len(levels)]), levels)
         self.setXRange(np.log2(min(frequencies[0], 125)) - 0.2, np.log2(frequencies[-1]) + 0.3, padding=0)
         self.setYRange(min(self._levels.min(), -10) - 4, max(self._levels.max(), 120) + 4, padding=0)
         self.choose(self.ear, self.column)

@@ -6,16 +6,22 @@ import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QTableWidget, QTableWidgetItem, QWidget
 
-from hearaid.fitting.audiogram import MOST_FREQUENCIES, NO_LOSS, THRESHOLD_RANGE, USUAL_HZ, Audiogram
+from hearaid.fitting.audiogram import EARS, MOST_FREQUENCIES, NO_LOSS, THRESHOLD_RANGE, USUAL_HZ, Audiogram
 from hearaid_ui.common.form import Number
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.widgets import column, label, named
 from hearaid_ui.fitting.charts import STEP_DB, AudiogramChart, hertz_text
 
 _HELP = "Drag a symbol or type a number. On the chart, ← → choose a frequency, L and R an ear, and ↑ ↓ move it."
+_NO_RESPONSE = Qt.ItemDataRole.UserRole
 
 
 class _Threshold(QStyledItemDelegate):
+    def initStyleOption(self, option: Any, index: Any) -> None:
+        super().initStyleOption(option, index)
+        if index.data(_NO_RESPONSE):
+            option.text = "NR"
+
     def createEditor(self, parent: QWidget, *_: Any) -> QWidget:
         editor = named(Number(*THRESHOLD_RANGE, whole=False), "Threshold in dB HL")
         editor.setParent(parent)
@@ -60,6 +66,7 @@ class AudiogramEditor(QWidget):
                 if (item := table.item(1 - ear, index)) is None:
                     table.setItem(1 - ear, index, item := QTableWidgetItem())
                 item.setData(Qt.ItemDataRole.EditRole, round(float(level), 1))
+                item.setData(_NO_RESPONSE, EARS[ear] == audiogram.no_response)
                 item.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
                 font = item.font()
                 font.setItalic(self._frequencies[index] not in audiogram.frequencies)
