@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -11,14 +12,17 @@ import numpy as np
 from hearaid.array.layouts import LayoutChoice
 from hearaid.arrays import Audio
 from hearaid.audio.files import PathLike, open_audio
+from hearaid.audio.full_scale import gathered, output_level, write_result
 from hearaid.audio.resampling import at_rate
 from hearaid.audio.source import ArraySource, Channels, Excerpt, Source, checked_rate
-from hearaid.audio.writing import audio_writer, check_output, clips
+from hearaid.audio.spool import Spool
+from hearaid.audio.writing import check_output
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import file_levels
 from hearaid.fitting.reader import given_audiogram
 from hearaid.methods.base import Monitor
+from hearaid.offline.amplifying import amplified, fitted
 from hearaid.offline.job import Job, Sound, as_source, check_samples, make_job
 from hearaid.offline.pipeline import Pipeline
 from hearaid.offline.result import Result
@@ -40,6 +44,7 @@ def enhance(
     noise_rate: float | None = None,
     reference: Sound | None = None,
     output: PathLike | None = None,
+    force: bool = False,
     preset: Preset | Settings | None = None,
     layout: LayoutChoice = None,
     audiogram: PathLike | Audiogram | None = None,
@@ -54,8 +59,9 @@ def enhance(
 
     `mixture`, `noise` and `reference` are arrays of (samples, channels) at `rate`, or files: a path, or a list of
     paths that are the channels in order. `noise` is the calibration, and `noise_span` takes it from the recording
-    instead, in seconds. `reference`, the clean talker, only fills `Result.scores`. With `output` the sound is
-    written to that file as it is made, in constant memory.
+    instead, in seconds. `reference`, the clean talker, only fills `Result.scores`, which leave out the fitting. With
+    `output` the sound goes to that file, in constant memory. Only `force` replaces a file that is not as hearaid
+    wrote it. Sound that would pass full scale is turned down as a whole.
 
     `method` (by default `auto`), `strength`, `direction`, `seed` and tables such as `ilrma={"iterations": 20}`
     override the preset. `progress` gets the fraction done, and may raise `Cancelled`. `iteration` gets an iteration's
@@ -73,24 +79,31 @@ def enhance(
     calibration = None if noise is None else as_source(noise, noise_rate or source.rate, "The calibration")
     job = make_job(chosen, source, layout, calibration, noise_span)
     clean = None if reference is None else reference_for(as_source(reference, source.rate, "The reference"), job)
-    fit = _fitter(job, audiogram, listener, full_scale_db)
+    levels, loss = file_levels(full_scale_db), given_audiogram(audiogram, listener)
     inputs = {"The recording": source, "The calibration": calibration, "The reference": clean}
     if output is not None:
-        check_output(output, (path for sound in inputs.values() if sound is not None for path in sound.paths))
+        paths = [path for sound in inputs.values() if sound is not None for path in sound.paths]
+        check_output(output, paths, 2 * job.samples, force)
     monitor = Monitor(progress or Monitor.progress, iteration, views)
     for name, sound in inputs.items():
         if sound is not None:
             check_samples(sound, name, lambda _: monitor.progress(0.0))
 
     pipeline = Pipeline(job, monitor)
-    sound, clipped = _collected(map(fit, pipeline.blocks()), job, output)
-    report: dict[str, Any] = pipeline.report() | {"fitted": audiogram is not None}
-    if clipped:
-        report["warnings"].append("The output passes full scale and was clipped; a .wav file would hold it all.")
+    job, blocks, unfitted = pipeline.job, pipeline.blocks(), None
+    if loss and clean is not None:
+        unfitted = Spool(source.rate, 2).extend(blocks)
+        blocks = unfitted.blocks()
+    sound, gain = _collected(fitted(blocks, source.rate, loss, chosen.fitting, levels), job, output, force)
+    level, said = output_level(gain, full_scale_db)
+    report: dict[str, Any] = pipeline.report() | {"fitted": audiogram is not None, "output_full_scale_db": level}
+    report["warnings"] += said
     elapsed = time.perf_counter() - started
-    scores = None if clean is None else scores_of(clean, Channels(job.mixture, pipeline.ears), sound)
+    scores = None if clean is None else scores_of(clean, Channels(job.mixture, pipeline.ears), unfitted or sound)
     monitor.progress(1.0)
-    return Result(sound, job.layout, pipeline.ears, report, elapsed, scores, pipeline.views.views, pipeline.outputs)
+    amplify = partial(amplified, audiogram=loss, settings=chosen.fitting, levels=levels, gain=gain)
+    plots = pipeline.views.views
+    return Result(sound, job.layout, pipeline.ears, report, elapsed, scores, plots, pipeline.outputs, amplify)
 
 
 def _check_kinds(full_scale_db: object, **named: object) -> None:
@@ -101,31 +114,13 @@ def _check_kinds(full_scale_db: object, **named: object) -> None:
             raise InputError(f"{name} must be a name or a file's path, not {type(value).__name__}.")
 
 
-def _fitter(
-    job: Job, audiogram: PathLike | Audiogram | None, listener: str | None, full_scale_db: float
-) -> Callable[[Audio], Audio]:
-    levels = file_levels(full_scale_db)
-    if (loss := given_audiogram(audiogram, listener)) is None:
-        return lambda block: block
-    from hearaid.fitting.fitter import Fitter
-
-    return Fitter(job.mixture.rate, loss, job.settings.fitting, levels).process
-
-
-def _collected(blocks: Iterator[Audio], job: Job, output: PathLike | None) -> tuple[Source, bool]:
-    """The blocks as one sound, and whether its file clipped them."""
+def _collected(blocks: Iterator[Audio], job: Job, output: PathLike | None, force: bool) -> tuple[Source, float]:
+    """The blocks as one sound, and the gain that keeps it within full scale."""
     if output is None:
-        audio, start = np.empty((job.samples, 2), np.float32), 0
-        for block in blocks:
-            audio[start : start + len(block)] = block
-            start += len(block)
-        return ArraySource(audio, job.mixture.rate), False
-    clipped = False
-    with audio_writer(output, job.mixture.rate, 2, job.samples) as write:
-        for block in blocks:
-            clipped |= clips(output, block)
-            write(block)
-    return open_audio(output), clipped
+        audio, gain = gathered(blocks, job.samples)
+        return ArraySource(audio, job.mixture.rate), gain
+    gain = write_result(output, blocks, job.mixture.rate, job.samples, force)
+    return open_audio(output), gain
 
 
 def reference_for(clean: Source, job: Job) -> Source:

@@ -43,6 +43,14 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, "utf-8")
 
 
+def identity(path: Path) -> tuple[int, int]:
+    """A file's size and time of change. Both are 0 if it is gone."""
+    with suppress(OSError):
+        facts = path.stat()
+        return facts.st_size, facts.st_mtime_ns
+    return 0, 0
+
+
 def scratch_for(path: Path) -> Path:
     """A hidden name beside `path`, with the same ending."""
     return path.with_name(f".{secrets.token_hex(6)}.part{path.suffix}")

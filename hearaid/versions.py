@@ -1,6 +1,8 @@
-"""The format version that every stored file carries."""
+"""The format version that every stored file carries, and the version of the code."""
 
+import hashlib
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,3 +21,13 @@ def unversioned(values: Any, newest: int, path: Path) -> dict[str, Any]:
     if found > newest:
         raise NewerVersion(f"{path} has format version {found}, from a newer hearaid; this one reads {newest}.")
     return {key: value for key, value in values.items() if key != "version"}
+
+
+@cache
+def code_version() -> str:
+    """A digest of the engine's source and models, which changes with any update."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parent.rglob("*")):
+        if path.is_file() and "__pycache__" not in path.parts:
+            digest.update(path.read_bytes())
+    return digest.hexdigest()

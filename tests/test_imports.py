@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     ["errors", "arrays", "children", "kernel_cache"],
-    ["folders", "storage", "threads", "versions"],
+    ["folders", "outputs", "storage", "threads", "versions"],
     ["audio"],
     ["settings"],
     ["array"],

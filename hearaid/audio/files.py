@@ -3,34 +3,28 @@
 import os
 import re
 import sys
-import tempfile
-import threading
-import weakref
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
-import numpy as np
 import soundfile
 
 from hearaid.arrays import Audio
 from hearaid.audio.resampling import at_rate
 from hearaid.audio.source import Source, Stacked, check_size, checked_rate
+from hearaid.audio.spool import Spool
 from hearaid.errors import InputError
-from hearaid.storage import writing
 
 if TYPE_CHECKING:
     import av
 
 PathLike = str | os.PathLike[str]
 
-_DECODED_ENDINGS = (".m4a", ".mp4", ".aac", ".mp3")
-"""libsndfile cannot read AAC, and garbles MP3 after a seek."""
-_CONTAINERS = {"format_whitelist": "mov,mp3,aac"}
-"""FFmpeg would also follow a playlist to other files."""
-_UNFINISHED_WAV = {"format_whitelist": "wav", "ignore_length": "1"}
+_NO_OTHER_FILES = {"protocol_whitelist": "none"}
+"""FFmpeg would also follow a playlist to other files and hosts."""
+_UNFINISHED_WAV = {"ignore_length": "1"}
 """A recorder that is killed leaves the length 0 in the header, which libsndfile believes."""
 _LONGEST_HEADER = 16384
 _CUT_SHORT = re.compile(
@@ -39,9 +33,11 @@ _CUT_SHORT = re.compile(
 """libsndfile shortens such a file by itself, and says so only in its log."""
 _UNKNOWN_LENGTH = 2**63 - 1
 AUDIO_ENDINGS = (
-    *(".wav", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".caf", ".ogg", ".oga", ".opus"),
-    *_DECODED_ENDINGS,
+    *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".caf", ".au", ".snd", ".sph"),
+    *(".ogg", ".oga", ".opus", ".spx", ".mp3", ".mp2", ".m4a", ".m4b", ".aac", ".ac3", ".amr", ".wma", ".wv", ".ape"),
+    *(".mka", ".weba", ".mp4", ".m4v", ".mov", ".3gp", ".3gpp", ".3g2", ".webm", ".mkv", ".avi", ".wmv", ".mts"),
 )
+"""What folders are searched for, and dialogs show first. A file that is named is read whatever its ending."""
 
 
 def open_audio(paths: PathLike | Sequence[PathLike]) -> Source:
@@ -68,9 +64,11 @@ def _open(path: Path) -> Source:
         with path.open("rb") as file:
             if not file.read(1):
                 raise InputError(f"{path} is empty.")
-        source = _DecodedFile(path) if path.suffix.lower() in _DECODED_ENDINGS else _SeekableFile(path)
-        if not source.samples and path.stat().st_size > _LONGEST_HEADER:
-            source = _DecodedFile(path, _UNFINISHED_WAV)
+        source = _seekable(path)
+        if source is None:
+            source = _decoded(path)
+        elif not source.samples and path.stat().st_size > _LONGEST_HEADER:
+            source = _decoded(path, _UNFINISHED_WAV)
             source.notes = _ends_early(path, source)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
@@ -84,16 +82,24 @@ def _ends_early(path: Path, source: Source) -> tuple[str, ...]:
     return (f"{path.name} ends early; {source.seconds:.2f} s were read.",)
 
 
+def _seekable(path: Path) -> Source | None:
+    """None for a file that is left to FFmpeg."""
+    # libsndfile garbles MP3 after a seek, and its decoder prints to the terminal as soon as it is tried.
+    with suppress(soundfile.SoundFileError, TypeError):  # A TypeError asks for the format of a file named .raw.
+        if path.suffix.lower() != ".mp3" and soundfile.info(native(path)).format != "MP3":
+            return _SeekableFile(path)
+    return None
+
+
 class _SeekableFile(Source):
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()
-        try:
-            with soundfile.SoundFile(native(path)) as file:
-                self.rate, self.channels, self.samples = file.samplerate, file.channels, file.frames
-                self.bounded = file.subtype not in ("FLOAT", "DOUBLE")
-                cut_short = _CUT_SHORT.search(file.extra_info) is not None
-        except (soundfile.SoundFileError, TypeError) as error:  # A TypeError asks for a raw file's format.
-            raise InputError(f"{path} is not an audio file that can be read.") from error
+        with soundfile.SoundFile(native(path)) as file:
+            self.rate, self.channels, self.samples = file.samplerate, file.channels, file.frames
+            self.bounded = file.subtype not in ("FLOAT", "DOUBLE")
+            cut_short = _CUT_SHORT.search(file.extra_info) is not None
+        if self.samples and self._unreadable(0):
+            raise soundfile.SoundFileError("libsndfile knows the format, but cannot decode it or seek in it")
         if self.samples and self._unreadable(self.samples - 1):
             cut_short = self.samples != _UNKNOWN_LENGTH
             self.samples = bisect_left(range(self.samples), True, key=self._unreadable)
@@ -118,34 +124,25 @@ class _SeekableFile(Source):
         return audio
 
 
-class _DecodedFile(Source):
+def _decoded(path: Path, options: dict[str, str] | None = None) -> Source:
     """Decoded once to a scratch file, since these formats cannot seek to a sample."""
+    sound: Spool | None = None
+    faults: list[int] = []
 
-    def __init__(self, path: Path, options: dict[str, str] = _CONTAINERS) -> None:
-        self._lock = threading.Lock()
-        self.samples = 0
-        faults: list[int] = []
-        with path.open("rb") as file, writing(Path(tempfile.gettempdir())):
-            self._scratch = tempfile.TemporaryFile()  # noqa: SIM115
-            weakref.finalize(self, _discard, self._scratch)
-            for frame in _frames(file, options, lambda: faults.append(self.samples)):
-                self.rate, self.channels = frame.sample_rate, frame.layout.nb_channels
-                self._scratch.write(frame.to_ndarray().tobytes())
-                self.samples += frame.samples
-            self._scratch.flush()
-        if not self.samples:
-            raise InputError(f"{path} is not an audio file that can be read, or was cut off before its index.")
-        if faults and faults[0] < self.samples:
-            self.notes = (f"{path.name} is damaged at {faults[0] / self.rate:.2f} s; that part was skipped.",)
-        if self.samples in faults:
-            self.notes += _ends_early(path, self)
+    def on_fault() -> None:
+        faults.append(sound.samples if sound else 0)
 
-    def _read(self, start: int, stop: int) -> Audio:
-        audio = np.empty((stop - start, self.channels), np.float32)
-        with self._lock:
-            self._scratch.seek(start * self.channels * audio.itemsize)
-            self._scratch.readinto(audio.data)
-        return audio
+    with path.open("rb") as file:
+        for frame in _frames(file, options or {}, on_fault):
+            sound = sound or Spool(frame.sample_rate, frame.layout.nb_channels)
+            sound.append(frame.to_ndarray().reshape(frame.samples, sound.channels))
+    if not sound:
+        raise InputError(f"{path} is not an audio file that can be read, or was cut off before its index.")
+    if faults and faults[0] < sound.samples:
+        sound.notes = (f"{path.name} is damaged at {faults[0] / sound.rate:.2f} s; that part was skipped.",)
+    if sound.samples in faults:
+        sound.notes += _ends_early(path, sound)
+    return sound
 
 
 def _frames(file: BinaryIO, options: dict[str, str], on_fault: Callable[[], None]) -> Iterator["av.AudioFrame"]:
@@ -153,10 +150,12 @@ def _frames(file: BinaryIO, options: dict[str, str], on_fault: Callable[[], None
     import av
 
     to_float = av.AudioResampler(format="flt")
+    # Before version 19, PyAV by default refuses a file whose tags are not UTF-8, and ID3v1's are Latin-1.
+    lenient: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
-        # By default PyAV refuses a file whose tags are not UTF-8, and ID3v1's are Latin-1.
-        with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
-            for packet in container.demux(container.streams.audio[0]):
+        with av.open(file, "r", container_options=_NO_OTHER_FILES | options, **lenient) as container:
+            decodable = [stream for stream in container.streams.audio if stream.codec_context]
+            for packet in container.demux(decodable[0]):
                 try:
                     for frame in packet.decode():
                         yield from to_float.resample(frame)
@@ -164,9 +163,3 @@ def _frames(file: BinaryIO, options: dict[str, str], on_fault: Callable[[], None
                     on_fault()
     except (av.FFmpegError, IndexError, ValueError):
         on_fault()
-
-
-def _discard(scratch: IO[bytes]) -> None:
-    # Closing tries again to write what a full disk has refused.
-    with suppress(OSError):
-        scratch.close()

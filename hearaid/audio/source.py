@@ -128,6 +128,18 @@ class Channels(Source):
         return select(self._source.read(start, stop), self._channels)
 
 
+class Scaled(Source):
+    """Another source times one gain, or one for each channel."""
+
+    def __init__(self, source: Source, gain: ArrayLike) -> None:
+        self._source, self._gain = source, np.asarray(gain, np.float32)
+        self.rate, self.channels, self.samples = source.rate, source.channels, source.samples
+        self._inherit(source)
+
+    def _read(self, start: int, stop: int) -> Audio:
+        return self._source.read(start, stop) * self._gain
+
+
 def select(audio: Audio, channels: Sequence[int]) -> Audio:
     """`audio[:, channels]` with samples still outermost, and without a copy if that is all of it."""
     if list(channels) == list(range(audio.shape[1])):

@@ -1,7 +1,6 @@
 """Writing audio files, whole or not at all."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from hearaid.arrays import Audio
 from hearaid.audio.files import PathLike, native
 from hearaid.audio.source import ArraySource, Source
 from hearaid.errors import InputError
+from hearaid.outputs import check_replaceable
 from hearaid.storage import atomic, scratch_for, writing
 
 _FORMATS = {
@@ -26,60 +26,54 @@ _BLOCK = 1 << 15
 """libsndfile's Vorbis encoder puts each write on the stack."""
 
 
-def check_output(path: PathLike, inputs: Iterable[Path] = ()) -> None:
-    """Refuse a path that cannot be written, or that is one of `inputs`."""
+def check_output(path: PathLike, inputs: Iterable[Path] = (), samples: int = 0, force: bool = False) -> None:
+    """Refuse a path that cannot take so many `samples` over all channels, is one of `inputs`, or is the user's file."""
     path = Path(path)
     with writing(path):
         if path.is_dir():
             raise InputError(f"Cannot write {path}: it is a folder.")
-        if path.suffix.lower() not in _FORMATS:
-            raise InputError(f"Cannot write {path}: the name must end in {', '.join(_FORMATS)}.")
+        _format(path, samples)
         if path.exists():
             if any(other.exists() and path.samefile(other) for other in inputs):
                 raise InputError(f"Cannot write {path}: it is one of the inputs.")
             path.open("rb+").close()
+        check_replaceable(path, force)
         # Not tempfile, which on Windows tries two thousand million names in a folder that it may not write to.
         scratch = scratch_for(path)
         scratch.touch(exist_ok=False)
         scratch.unlink()
 
 
-@contextmanager
-def audio_writer(path: PathLike, rate: int, channels: int, samples: int = 0) -> Iterator[Callable[[Audio], None]]:
-    """Yield a function that appends audio. `samples`, the expected length, turns a WAV file past 4 GB into RF64."""
-    path = Path(path)
-    check_output(path)
+def _format(path: Path, samples: int = 0) -> tuple[str, str]:
+    if path.suffix.lower() not in _FORMATS:
+        raise InputError(f"Cannot write {path}: the name must end in {', '.join(_FORMATS)}.")
     kind, subtype = _FORMATS[path.suffix.lower()]
-    if 4 * samples * channels > _CHUNK_BYTES:
+    if 4 * samples > _CHUNK_BYTES:
         if kind == "AIFF":
             raise InputError(f"Cannot write {path}: an AIFF file holds 4 GB at most. Use .wav or .flac.")
         kind = "RF64" if kind == "WAV" else kind
+    return kind, subtype
+
+
+def is_lossy(path: Path) -> bool:
+    return _format(path)[0] == "OGG"
+
+
+def encode(scratch: Path, source: Source, path: Path) -> None:
+    """Write into `scratch` the file that is to become `path`."""
+    kind, subtype = _format(path, source.samples * source.channels)
     try:
-        with atomic(path) as scratch:
-            with soundfile.SoundFile(native(scratch), "w", rate, channels, subtype, format=kind) as file:
-
-                def write(audio: Audio) -> None:
-                    for start in range(0, len(audio), _BLOCK):
-                        file.write(np.ascontiguousarray(audio[start : start + _BLOCK]))
-
-                yield write
-            # FLAC and Ogg write their last frames on closing, and libsndfile does not say if that fails.
-            if soundfile.info(native(scratch)).frames != file.frames:
-                raise InputError(f"Cannot write {path}: its end was not stored. Is the disk full?")
+        with soundfile.SoundFile(native(scratch), "w", source.rate, source.channels, subtype, format=kind) as file:
+            for block in source.blocks(_BLOCK):
+                file.write(np.ascontiguousarray(block))
+        # FLAC and Ogg write their last frames on closing, and libsndfile does not say if that fails.
+        if soundfile.info(native(scratch)).frames != source.samples:
+            raise InputError(f"Cannot write {path}: its end was not stored. Is the disk full?")
     except soundfile.LibsndfileError as error:
         raise InputError(f"Cannot write {path}: {error.error_string.rstrip('.')}. Is the disk full?") from error
 
 
-def write_source(path: PathLike, source: Source) -> None:
-    with audio_writer(path, source.rate, source.channels, source.samples) as write:
-        for block in source.blocks():
-            write(block)
-
-
 def write_audio(path: PathLike, audio: Audio, rate: int) -> None:
-    write_source(path, ArraySource(audio, rate))
-
-
-def clips(path: PathLike, audio: Audio) -> bool:
-    """Whether a file of this kind would cut off the peaks of `audio`."""
-    return _FORMATS[Path(path).suffix.lower()][1].startswith("PCM") and bool(np.abs(audio).max(initial=0) > 1)
+    """Write the samples as they are, under a name of hearaid's own choosing. Results go through `full_scale.py`."""
+    with atomic(Path(path)) as scratch:
+        encode(scratch, ArraySource(audio, rate), Path(path))

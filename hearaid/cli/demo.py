@@ -26,8 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from hearaid.audio.files import open_audio
+    from hearaid.audio.full_scale import copy_result
     from hearaid.audio.source import Channels
-    from hearaid.audio.writing import write_source
     from hearaid.scenes.demo import DEMOS
     from hearaid.scenes.folder import write_scene
 
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
             progress=lambda fraction: progress(0.2 + 0.8 * fraction),
             **keywords,
         )
-    write_source(before, Channels(open_audio(scene.mixture), result.ears))
+    copy_result(before, Channels(open_audio(scene.mixture), result.ears))
     if args.json:
         options.print_json(
             {"demo": args.scene, "before": before, "after": after, **result.report, "scores": result.scores}

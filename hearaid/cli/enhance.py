@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="the stereo file to write")
     parser.add_argument("--each", action="store_true", help="enhance each file or folder apart, into the folder OUT")
+    options.add_force(parser)
     options.add_noise_options(parser)
     parser.add_argument("--reference", type=Path, metavar="FILE", help="the clean talker, to score the result")
     options.add_options(parser)
@@ -33,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
 def _one(args: argparse.Namespace) -> int:
     files, keywords = options.recording_from(args)
     with options.progress_bar("Enhancing") as progress:
-        result = hearaid.enhance(files, output=args.output, progress=progress, **keywords)
+        result = hearaid.enhance(files, output=args.output, force=args.force, progress=progress, **keywords)
     if args.json:
         options.print_json({"output_file": args.output, **result.report, "scores": result.scores})
         return 0

@@ -39,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_noise_options(parser)
     file.add_argument("-o", dest="out", type=Path, metavar="OUT", help="the stereo file to write")
     file.add_argument("--phone-delay", type=float, metavar="MS", help="make the phone's channels arrive this late")
+    options.add_force(parser)
     options.add_options(parser)
 
 

@@ -1,10 +1,13 @@
 """`hearaid listen --from-file`."""
 
 import argparse
+from collections.abc import Callable, Iterator
 
+from hearaid.arrays import Audio
 from hearaid.audio.files import open_audio
+from hearaid.audio.full_scale import output_level, write_result
 from hearaid.audio.resampling import at_rate
-from hearaid.audio.writing import audio_writer, check_output
+from hearaid.audio.writing import check_output
 from hearaid.cli import options
 from hearaid.errors import InputError
 from hearaid.fitting.levels import FULL_SCALE_DB, file_levels
@@ -23,8 +26,9 @@ def run(args: argparse.Namespace) -> int:
     source = open_audio(args.from_file)
     job = make_job(settings, source, args.layout, open_audio(args.noise) if args.noise else None, args.noise_span)
     audiogram = options.audiogram_from(args)
-    levels = file_levels(FULL_SCALE_DB if args.full_scale_db is None else args.full_scale_db)
-    check_output(args.out, (*args.from_file, *(args.noise or ())))
+    full_scale_db = FULL_SCALE_DB if args.full_scale_db is None else args.full_scale_db
+    levels = file_levels(full_scale_db)
+    check_output(args.out, (*args.from_file, *(args.noise or ())), force=args.force)
     mixture, rate = job.mixture, job.mixture.rate
     check_samples(mixture, "The recording")
     if job.noise is None:
@@ -34,12 +38,18 @@ def run(args: argparse.Namespace) -> int:
         noise = at_rate(job.noise, rate).read()
 
     clock = SimulatedClock(rate, job.layout, settings, noise, audiogram, levels, args.phone_delay)
-    with options.progress_bar("Listening") as progress, audio_writer(args.out, rate, 2, mixture.samples) as write:
+
+    def heard(progress: Callable[[float], None]) -> Iterator[Audio]:
         for index, block in enumerate(mixture.blocks(rate)):
-            write(clock.process(block))
+            yield clock.process(block)
             progress(min((index + 1) / mixture.seconds, 1))
-    report = {"method": settings.method, **clock.report}
-    report["warnings"] = [*source.notes, *(() if job.noise is None else job.noise.notes), *report["warnings"]]
+
+    with options.progress_bar("Listening") as progress:
+        level, said = output_level(
+            write_result(args.out, heard(progress), rate, mixture.samples, args.force), full_scale_db
+        )
+    report = {"method": settings.method, **clock.report, "output_full_scale_db": level}
+    report["warnings"] = [*source.notes, *(() if job.noise is None else job.noise.notes), *report["warnings"], *said]
     if args.json:
         facts = {"output": args.out, "rate": rate, "seconds": mixture.seconds, "layout": job.layout.name}
         options.print_json(facts | report | {"fitted": audiogram is not None})

@@ -61,6 +61,11 @@ def add_noise_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--noise-span", type=span, metavar="START:END", help="seconds of the recording with noise alone")
 
 
+def add_force(parser: argparse.ArgumentParser) -> None:
+    help = "replace a file that hearaid did not write, or that was changed since"
+    parser.add_argument("--force", action="store_true", help=help)
+
+
 def span(text: str) -> tuple[float, float]:
     try:
         start, end = text.split(":")

@@ -18,6 +18,7 @@ _SITUATIONS = ("crowd", "competing", "kitchen", "machine", "steady")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", type=Path, required=True, metavar="FOLDER", help="where to write the scene")
+    options.add_force(parser)
     add("--from", dest="start", type=Path, metavar="SCENE", help="start from this scene's folder or scene.json")
     add("--seconds", type=float, help="the length of the mixture (default 8)")
     add("--seed", type=int, metavar="N", help="starts the random numbers")
@@ -61,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
 
     recipe = _recipe(args)
     with options.progress_bar("Simulating") as progress:
-        files = write_scene(args.output, recipe, progress)
+        files = write_scene(args.output, recipe, progress, args.force)
     assert files.layout
     layout = load_layout(files.layout)
     if args.json:

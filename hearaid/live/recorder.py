@@ -53,7 +53,7 @@ class _Track:
                 end = min(start + self._rate, stop)
                 block = self._ring.read(start, end)
                 self.lost += max(min(self._ring.count - self._ring.frames, end) - start, 0) / self._rate
-                file.write(finite(block))
+                file.write(finite(block).clip(-1, 1))
         self._done = max(self._done, stop)
 
 
@@ -99,7 +99,7 @@ class Recorder:
         tracks = [_Track(paths[name], ring, rate, self._start) for name, (ring, rate) in rings.items()]
         calibration = None
         if noise is not None:
-            write_audio(calibration := self.folder / "calibration.wav", finite(noise), RATE)
+            write_audio(calibration := self.folder / "calibration.wav", finite(noise).clip(-1, 1), RATE)
         microphones = tuple(paths[name] for name in ("microphones", "phone") if name in paths)
         delay, reference = rig.audio.chain_delay, paths.get("reference")
         describe(Take(self.folder, plan.whole_layout, microphones, paths["output"], delay, calibration, reference))

@@ -13,7 +13,7 @@ from hearaid.methods.registry import make_method, method_for
 from hearaid.offline.finishing import at_length, guarded, with_high_band
 from hearaid.offline.job import Job
 from hearaid.offline.pieces import OVERLAP, JoinedViews, cross_faded, cut, joined_reports
-from hearaid.offline.preparation import Preparation
+from hearaid.offline.preparation import prepare
 
 _SHORTEST_SECONDS = 0.25
 _LONGEST_GAP = 0.4
@@ -24,8 +24,10 @@ class Pipeline:
     """Making it runs the array steps. Exhaust `blocks`; then the report, views and outputs are complete."""
 
     def __init__(self, job: Job, monitor: Monitor) -> None:
-        self._job, self._monitor = job, monitor
-        self._prepared = Preparation(job, lambda: monitor.progress(0.0))
+        self._monitor = monitor
+        self._prepared = prepare(job, lambda: monitor.progress(0.0))
+        self.job = self._prepared.job
+        """With the layout and the polarity that the sound showed."""
         self._warnings = self._prepared.warnings
         self._reports: list[tuple[int, dict[str, Any]]] = []
         self._absences: dict[int, list[float]] = {}
@@ -40,10 +42,10 @@ class Pipeline:
 
     def blocks(self) -> Iterator[Audio]:
         """The talker in stereo at the recording's rate. The monitor's `iteration` sees the first piece only."""
-        return cross_faded(self._pieces(), self._job.mixture.rate)
+        return cross_faded(self._pieces(), self.job.mixture.rate)
 
     def report(self) -> dict[str, Any]:
-        job, names = self._job, [microphone.name for microphone in self._job.layout.microphones]
+        job, names = self.job, [microphone.name for microphone in self.job.layout.microphones]
         facts = {
             "method": job.settings.method,
             "rate": job.mixture.rate,
@@ -69,14 +71,14 @@ class Pipeline:
         return facts | {key: value for key, value in joined_reports(self._reports).items() if key not in facts}
 
     def _ears(self) -> list[int]:
-        return [self._channels[ear] for ear in self._job.layout.keep(self._channels).ears]
+        return [self._channels[ear] for ear in self.job.layout.keep(self._channels).ears]
 
     def _make_method(self) -> Method:
         noise = None if self._prepared.noise is None else select(self._prepared.noise, self._channels)
-        return make_method(Setup(self._job.settings, self._job.layout.keep(self._channels), noise))
+        return make_method(Setup(self.job.settings, self.job.layout.keep(self._channels), noise))
 
     def _pieces(self) -> Iterator[Audio]:
-        job, monitor = self._job, self._monitor
+        job, monitor = self.job, self._monitor
         spans = cut(job.seconds, self._method.piece_seconds)
         for index, (start, end) in enumerate(spans):
 
@@ -115,7 +117,7 @@ class Pipeline:
             self._warnings.append(f"Under {_SHORTEST_SECONDS} s is too short to learn from; the sound is unchanged.")
         elif used.max() > used.min():
             overlap, self._continues = self._continues * OVERLAP * RATE, True
-            estimate, asked = self._method.process(used, monitor, overlap), self._job.settings.method
+            estimate, asked = self._method.process(used, monitor, overlap), self.job.settings.method
             if (ran := method_for(asked, len(self._channels))) != asked:
                 estimate.report |= {"path": ran, "why": "There is only one usable microphone."}
             return estimate
@@ -131,8 +133,8 @@ class Pipeline:
         return heard
 
     def _finished(self, audio: Audio, start: int, end: float) -> Audio:
-        source = self._job.mixture
+        source = self.job.mixture
         first, last = start * source.rate, round(end * source.rate)
-        if source.rate > RATE and self._job.settings.method == "auto":
+        if source.rate > RATE and self.job.settings.method == "auto":
             return with_high_band(audio, select(source.read(first, last), self._ears()), source.rate)
         return at_length(audio, source.rate, last - first)

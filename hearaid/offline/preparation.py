@@ -44,7 +44,7 @@ class _Aligned(Source):
 
 class Preparation:
     def __init__(self, job: Job, heartbeat: Callable[[], None]) -> None:
-        self._job = job
+        self.job = job
         self._faults: list[Fault] = []
         self._notes: list[str] = []
         self._alignment: Alignment | None = None
@@ -65,7 +65,7 @@ class Preparation:
     @property
     def channels(self) -> list[int]:
         """Those fit to use."""
-        return sound_channels(self._job.layout, self._faults)
+        return sound_channels(self.job.layout, self._faults)
 
     @property
     def warnings(self) -> list[str]:
@@ -90,17 +90,17 @@ class Preparation:
                 self._faults.append(one)
 
     def _phone(self) -> list[int]:
-        return [channel for channel in self._job.layout.channels("phone") if channel in self.channels]
+        return [channel for channel in self.job.layout.channels("phone") if channel in self.channels]
 
     def _calibration(self) -> Audio | None:
-        noise = self._job.noise
+        noise = self.job.noise
         if noise is None:
             return None
-        seconds = min(ears_length(noise, self._job.layout) / noise.rate, _LONGEST_CALIBRATION_SECONDS)
+        seconds = min(ears_length(noise, self.job.layout) / noise.rate, _LONGEST_CALIBRATION_SECONDS)
         return at_rate(noise, RATE).read(0, round(seconds * RATE))
 
     def _check_health(self, recording: Source) -> None:
-        job = self._job
+        job = self.job
         self._leave_out(find_broken(_survey(recording), job.layout))
         for one in [] if job.noise is None else find_broken(_survey(job.noise), job.layout):
             # A late phone's share of the calibration may yet be found in the recording.
@@ -108,7 +108,7 @@ class Preparation:
                 self._leave_out([replace(one, detail=f"in the calibration {one.detail}")])
 
     def _check_lengths(self) -> None:
-        job, first = self._job, 0
+        job, first = self.job, 0
         for part in job.mixture.parts if isinstance(job.mixture, Stacked) else ():
             if part.paths and job.layout.microphones[first].side != "phone" and abs(part.seconds - job.seconds) > 0.05:
                 self._notes.append(
@@ -118,7 +118,7 @@ class Preparation:
             first += part.channels
 
     def _align(self, recording: Source, heartbeat: Callable[[], None]) -> None:
-        job, channels = self._job, self._phone()
+        job, channels = self.job, self._phone()
         worn = [channel for channel in self.channels if channel not in channels]
         if not channels or not worn or self.mixture.samples < SHORTEST:
             return
@@ -145,7 +145,7 @@ class Preparation:
             self.noise[:, channels] *= 10 ** (-alignment.gain_db / 20)
 
     def _compare_channels(self) -> None:
-        job, channels = self._job, self.channels
+        job, channels = self.job, self.channels
         likeness = Likeness(_survey(Channels(self.mixture, channels)))
         if self._unmatched and likeness.frames >= 30:
             phone = np.isin(channels, self._unmatched)
@@ -160,7 +160,7 @@ class Preparation:
             self._notes.append(doubt)
 
     def _settle_calibration(self) -> None:
-        job = self._job
+        job = self.job
         if job.noise_span:
             start, end = job.noise_span
             end = min(end, start + _LONGEST_CALIBRATION_SECONDS)
@@ -182,9 +182,13 @@ class Preparation:
         worn = [channel for channel in self.channels if channel not in self._phone()]
         if len(whole) < least and worn and len(without_gaps(noise, worn)) > len(whole):
             detail = "it missed most of the calibration"
-            self._leave_out([fault(self._job.layout, channel, "out of step", detail) for channel in self._phone()])
+            self._leave_out([fault(self.job.layout, channel, "out of step", detail) for channel in self._phone()])
             whole = without_gaps(noise, worn)
         return whole if len(whole) >= least else noise
+
+
+def prepare(job: Job, heartbeat: Callable[[], None]) -> Preparation:
+    return Preparation(job, heartbeat)
 
 
 def _part(source: Source, channels: list[int]) -> Source:

@@ -1,5 +1,6 @@
 """What enhancing a recording gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -21,11 +22,13 @@ class Result:
     elapsed: float
     """The seconds that enhancing took, without the scoring."""
     scores: dict[str, Any] | None = None
-    """With a reference: each measure `before` and `after`, and its `gain`."""
+    """With a reference: each measure `before` and `after`, and its `gain`. All are of the sound before any fitting."""
     views: dict[str, Array] = field(default_factory=dict, repr=False)
     """The method's arrays to plot, with time on the last axis, spread evenly over the recording."""
     outputs: list[Audio] = field(default_factory=list, repr=False)
     """Each separated source of the first piece, in stereo at 16 kHz."""
+    amplify: Callable[[Source], Source] = field(default=lambda sound: sound, repr=False)
+    """Puts other stereo sound through this result's fitting and gain, to compare like with like."""
 
     @property
     def rate(self) -> int:

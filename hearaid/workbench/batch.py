@@ -24,8 +24,11 @@ from hearaid.children import cores
 from hearaid.errors import Cancelled, InputError
 from hearaid.fitting.reader import given_audiogram
 from hearaid.folders import make_folder
+from hearaid.outputs import is_own
 from hearaid.settings.presets import changed, load_settings
 from hearaid.settings.schema import Settings
+from hearaid.storage import identity
+from hearaid.versions import code_version
 from hearaid.workbench.jobs import Job, Outcome
 
 _BYTES_PER_JOB = 700_000_000
@@ -53,11 +56,11 @@ def run_batch(
     for index, job in enumerate(jobs):
         progress(0.0)
         noted = job.stamp()
-        if job.output.exists() and noted.get("made_from") == _fingerprint(job, options):
+        if _facts(job, options).items() <= noted.items() and is_own(job.output):
             outcomes[index] = Outcome(index, job, "skipped", 1.0)
             report(outcomes[index])
         else:
-            weights[index] = 1 + sum(_identity(path)[0] for path in job.inputs)
+            weights[index] = 1 + sum(identity(path)[0] for path in job.inputs)
 
     events: queue.SimpleQueue[Outcome] = queue.SimpleQueue()
     stop, total, done = threading.Event(), sum(weights.values()), 0.0
@@ -119,11 +122,11 @@ def _run(waiting: Outcome, options: dict[str, Any], send: Callable[[Outcome], No
 
     try:
         progress(0.0)
-        made_from = _fingerprint(job, options)
+        facts = _facts(job, options)
         # The name is claimed first. After a kill, the next run then knows that a file of that name is its own.
         job.write_stamp()
         result = enhance(list(job.inputs), output=job.output, progress=progress, **_options_for(job, options))
-        job.write_stamp(made_from=made_from)
+        job.write_stamp(**facts)
         send(replace(waiting, state="done", fraction=1.0, report=result.report))
     except Exception as error:
         message = str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}"
@@ -132,18 +135,10 @@ def _run(waiting: Outcome, options: dict[str, Any], send: Callable[[Outcome], No
             job.remove_stamp()
 
 
-def _identity(path: Path) -> tuple[int, int]:
-    """A file's size and time of change."""
-    with suppress(OSError):
-        facts = path.stat()
-        return facts.st_size, facts.st_mtime_ns
-    return 0, 0
-
-
-def _fingerprint(job: Job, options: dict[str, Any]) -> str:
-    """Changes whenever the result would."""
+def _facts(job: Job, options: dict[str, Any]) -> dict[str, str]:
+    """For the stamp. They change whenever the result would."""
     options = _options_for(job, options)
     noise = options.pop("noise", ())
     files = [*job.inputs, *job.options.values(), *([noise] if isinstance(noise, str | os.PathLike) else noise)]
-    facts = [_identity(Path(path)) for path in files], sorted(options.items())
-    return hashlib.sha256(repr(facts).encode()).hexdigest()
+    facts = [identity(Path(path)) for path in files], sorted(options.items())
+    return {"made_from": hashlib.sha256(repr(facts).encode()).hexdigest(), "code": code_version()}

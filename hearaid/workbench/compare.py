@@ -33,7 +33,8 @@ def compare(
     source, rows, first = open_audio(recording), [], None
     outputs = {method: folder / f"{method}.wav" for method in methods}
     for output in outputs.values():
-        check_output(output, [*recording, *(options.get("noise") or ()), *filter(None, [options.get("reference")])])
+        inputs = [*recording, *(options.get("noise") or ()), *filter(None, [options.get("reference")])]
+        check_output(output, inputs, force=options.get("force", False))
     for index, (method, output) in enumerate(outputs.items()):
 
         def advance(fraction: float, index: int = index) -> None:
@@ -46,9 +47,9 @@ def compare(
             rows.append(Row(method, error=str(error)))
             continue
         first = first or result
-        rows.append(
-            Row(method, figures(Channels(source, result.ears), result.sound, result.scores, result.elapsed), output)
-        )
+        heard: Source = Channels(source, result.ears)
+        heard = heard if result.scores else result.amplify(heard)
+        rows.append(Row(method, figures(heard, result.sound, result.scores, result.elapsed), output))
     if first is None:
         raise InputError(rows[0].error)
     return ([unprocessed_row(first.scores)] if first.scores else []) + rows, first.report

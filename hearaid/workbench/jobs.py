@@ -13,12 +13,15 @@ from urllib.parse import quote, unquote_to_bytes
 from hearaid.audio.files import AUDIO_ENDINGS
 from hearaid.errors import InputError
 from hearaid.folders import make_folder, numbered
+from hearaid.outputs import is_own, is_replaceable, remember
 from hearaid.scenes.contents import scene_files
 from hearaid.settings.records import read_record, write_record
+from hearaid.storage import identity
 
 MAX_FILES = 100_000
 _STAMPS = ".hearaid-batch"
 _KIND, _VERSION = "batch stamp", 1
+_STAMP_NANOSECONDS = 10**10
 _CLARITY = re.compile(r"(.+)_CH[123]", re.IGNORECASE)
 
 
@@ -99,7 +102,8 @@ class _Namer:
             self._earlier[folder] = {str(stamp.get("inputs")): str(stamp.get("output")) for stamp in stamps}
         earlier = os.fsdecode(unquote_to_bytes(self._earlier[folder].get(_named(inputs), "")))
         output = folder / Path(earlier).name
-        if not earlier.endswith(".wav") or str(output).casefold() in self._taken:
+        usable = earlier.endswith(".wav") and str(output).casefold() not in self._taken
+        if not (usable and (is_replaceable(output) or _is_result(output, folder))):
             names = self._candidates.setdefault(wanted, numbered(wanted.name, ".wav"))
             output = next(folder / name for name in names if self._is_free(folder / name))
         self._taken.add(str(output).casefold())
@@ -135,7 +139,14 @@ def _recordings(path: Path, results: Path, skip: set[Path]) -> Iterator[tuple[Pa
 
 
 def _is_result(file: Path, results: Path) -> bool:
-    return file.is_relative_to(results) and _stamp_path(file).exists()
+    """Whether a batch wrote this file as it is now. A recording may have taken the name of a result."""
+    if not (file.is_relative_to(results) and (stamp := _read_stamp(_stamp_path(file)))):
+        return False
+    # Version 0.1.0 kept no digests. It wrote its stamp, which has no `code`, just after the result.
+    waited = identity(_stamp_path(file))[1] - identity(file)[1]
+    if "made_from" in stamp and "code" not in stamp and 0 <= waited <= _STAMP_NANOSECONDS:
+        remember(file, file)
+    return is_own(file)
 
 
 def _stamp_path(output: Path) -> Path:

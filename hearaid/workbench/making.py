@@ -1,7 +1,7 @@
 """Making, scoring and saving the window's results."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -12,15 +12,16 @@ from hearaid.api import enhance, reference_for, scores_of
 from hearaid.array.layouts import resolve_layout
 from hearaid.arrays import RATE, Array, Audio
 from hearaid.audio.clips import Clip, open_again
+from hearaid.audio.full_scale import output_level, write_result
 from hearaid.audio.resampling import at_rate
 from hearaid.audio.source import Excerpt, Source
 from hearaid.audio.spectrogram import colour_scale, decibels
-from hearaid.audio.writing import audio_writer, check_output, clips, write_audio
+from hearaid.audio.writing import check_output
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import Audiogram
-from hearaid.fitting.fitter import Fitter
-from hearaid.fitting.levels import file_levels
+from hearaid.fitting.levels import FULL_SCALE_DB, file_levels
 from hearaid.metrics.scores import sdr, sdr_over_time
+from hearaid.offline.amplifying import fitted
 from hearaid.offline.job import check_samples, make_job
 from hearaid.offline.result import Result
 from hearaid.settings.presets import load_settings
@@ -87,19 +88,24 @@ def assess(session: Session, results: Sequence[SavedResult], progress: Progress)
 
 def save_sound(
     clip: Clip, path: Path, session: Session, audiogram: Audiogram | None, progress: Progress
-) -> tuple[Path, bool]:
-    """Write a clip, through the session's fitting if there is an `audiogram`. Return the path and if it clipped."""
-    check_output(path, session.files())
-    source, done, clipped = clip.open(), 0, False
-    fitter = audiogram and Fitter(source.rate, audiogram, session.settings.fitting, file_levels())
-    with audio_writer(path, source.rate, 2, source.samples) as write:
+) -> tuple[Path, list[str]]:
+    """Write a clip, through the session's fitting if there is an `audiogram`. Return the path and any warnings.
+
+    The user has agreed to replace a file of that name.
+    """
+    check_output(path, session.files(), force=True)
+    source = clip.open()
+
+    def blocks() -> Iterator[Audio]:
+        done = 0
         for block in source.blocks():
             progress(done / source.samples)
-            block = fitter.process(block) if fitter else block
-            clipped |= clips(path, block)
-            write(block)
             done += len(block)
-    return path, clipped
+            yield block
+
+    sound = fitted(blocks(), source.rate, audiogram, session.settings.fitting, file_levels())
+    gain = write_result(path, sound, source.rate, source.samples, force=True)
+    return path, output_level(gain, FULL_SCALE_DB)[1]
 
 
 def _clean(session: Session) -> Source | None:
@@ -137,7 +143,7 @@ def _insight(result: Result, file: Path, steps: dict[int, Audio], clean: Source 
         iterations = np.array(list(steps)), np.array([sdr(first_piece, audio) for audio in steps.values()])
     outputs = [file.with_stem(f"{file.stem}-{number}") for number in range(len(result.outputs))]
     for path, audio in zip(outputs, result.outputs, strict=True):
-        write_audio(path, audio, RATE)
+        write_result(path, [audio], RATE, len(audio))
     views = result.views
     parts: dict[str, Array] = {
         name: decibels(np.square(views[name], dtype=float)) for name in ("low_rank", "sparse") if name in views

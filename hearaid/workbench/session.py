@@ -2,15 +2,18 @@
 
 Saving never changes a file that the earlier save names. New audio goes in under free names, and then session.json is
 replaced in one step. So a kill at any moment leaves either the earlier save or the new one.
+Saves take turns, and each removes only results that its own window knew.
 """
 
 import filecmp
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+from filelock import FileLock
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, PlainSerializer
 
 from hearaid.array.layout import Layout
 from hearaid.audio.choice import Choice
@@ -21,11 +24,12 @@ from hearaid.settings.presets import with_defaults
 from hearaid.settings.records import read_record, write_record
 from hearaid.settings.schema import Settings
 from hearaid.settings.validation import validated
-from hearaid.storage import atomic
+from hearaid.storage import atomic, identity
 
 SESSION_FILE = "session.json"
 VERSION = 1
 _KIND = "session"
+_LOCK = ".session.lock"
 _SUBFOLDERS = _RECORDING, _CALIBRATION, _REFERENCE, _RESULTS = "recording", "calibration", "reference", "results"
 _CHUNK = 1 << 22
 
@@ -49,6 +53,15 @@ class SavedResult(_Stored):
     )
 
 
+@dataclass(frozen=True)
+class Known:
+    """The folder that a session was last opened from or saved to, and the results that it had there."""
+
+    folder: Path | None = field(default=None, compare=False)
+    results: dict[Path, tuple[int, int]] = field(default_factory=dict, compare=False)
+    """Each file's `identity`, since another window may give its name to a new result."""
+
+
 class Session(_Stored):
     settings: _Settings
     layout: Layout | None = None
@@ -59,6 +72,7 @@ class Session(_Stored):
     noise_span: tuple[float, float] | None = None
     reference: _File | None = None
     results: tuple[SavedResult, ...] = Field(default=(), max_length=1000)
+    known: InstanceOf[Known] = Field(default=Known(), exclude=True, repr=False)
 
     def files(self) -> Iterator[Path]:
         yield from (*self.recording, *self.calibration, *(result.file for result in self.results))
@@ -88,38 +102,59 @@ def open_session(path: Path) -> Session:
     for file in session.files():
         if not file.is_file():
             raise InputError(f"The session lacks its file {file}.")
-    return session
+    return _knowing(session, _text_of(path).parent.resolve(), {})
 
 
 def save_session(folder: Path, session: Session, progress: Callable[[float], None] | None = None) -> Session:
     """Copy the session's files into `folder`, save it there, and return it with the new paths.
 
     Files that are in the folder already stay as they are, and may go on growing. Results of an earlier save that are
-    no longer part of the session are removed; its recordings never are.
+    no longer part of the session are removed, but for those that were added since it was opened from there or saved
+    there. Recordings never are.
     """
     folder = make_folder(_text_of(folder).parent).resolve()
-    earlier = _read(folder / SESSION_FILE) if (folder / SESSION_FILE).exists() else None
-    copier = None
     try:
-        copier = _Copier(folder, session, progress or (lambda fraction: None))
-        saved = session.relocated(copier.place)
-        relative = saved.relocated(lambda path, *_: path.relative_to(folder))
-        write_record(folder / SESSION_FILE, _KIND, VERSION, relative.model_dump())
-    except (OSError, InputError, Cancelled) as error:
-        for path in copier.copies if copier else ():
-            path.unlink(missing_ok=True)
-        if isinstance(error, OSError):
-            raise InputError(f"Cannot save the session: {error.strerror} ({error.filename or folder}).") from error
-        raise
-    _tidy(folder, earlier, saved)
-    return saved
+        with FileLock(folder / _LOCK):
+            return _save(folder, session, progress or (lambda fraction: None))
+    except OSError as error:
+        raise InputError(f"Cannot save the session: {error.strerror} ({error.filename or folder}).") from error
 
 
-def _tidy(folder: Path, earlier: Session | None, saved: Session) -> None:
-    """Remove the results that were replaced, and what a save that was killed left half written."""
-    results = (
-        {result.file for result in earlier.results if result.file.parent == folder / _RESULTS} if earlier else set()
+def _save(folder: Path, session: Session, progress: Callable[[float], None]) -> Session:
+    earlier = _read(folder / SESSION_FILE) if (folder / SESSION_FILE).exists() else None
+    there = earlier.results if earlier else ()
+    known = (
+        session.known.results if session.known.folder == folder else {each.file: identity(each.file) for each in there}
     )
+    mine = {path for path, seen in known.items() if identity(path) == seen}
+    # What another window has removed or replaced stays so.
+    kept = tuple(result for result in session.results if result.file in mine or result.file not in known)
+    session = session.model_copy(update={"results": kept})
+    copier = _Copier(folder, session, progress)
+    try:
+        saved = session.relocated(copier.place)
+        accounted = mine | set(saved.files())
+        alike = earlier and earlier.recording == saved.recording
+        others = [result for result in there if alike and result.file not in accounted and result.file.is_file()]
+        whole = saved.model_copy(update={"results": (*saved.results, *others)})
+        relative = whole.relocated(lambda path, *_: path.relative_to(folder))
+        write_record(folder / SESSION_FILE, _KIND, VERSION, relative.model_dump())
+    except (OSError, InputError, Cancelled):
+        for path in copier.copies:
+            path.unlink(missing_ok=True)
+        raise
+    _tidy(folder, mine, saved)
+    return _knowing(saved, folder, known)
+
+
+def _knowing(session: Session, folder: Path, before: dict[Path, tuple[int, int]]) -> Session:
+    results = before | {result.file: identity(result.file) for result in session.results}
+    return session.model_copy(update={"known": Known(folder, results)})
+
+
+def _tidy(folder: Path, earlier: set[Path], saved: Session) -> None:
+    """Remove the results that were replaced, and what a save that was killed left half written."""
+    results = {path for path in earlier if path.parent == folder / _RESULTS}
     scraps = {path for name in (".", *_SUBFOLDERS) for path in (folder / name).glob(f".{'?' * 12}.part*")}
     for path in (results | scraps) - set(saved.files()):
         if path.resolve().is_relative_to(folder):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hearaid.storage import atomic
+from hearaid.outputs import atomic_output
 
 UNPROCESSED = "unprocessed"
 
@@ -58,10 +58,13 @@ def as_text(rows: Sequence[Row]) -> str:
     return "\n".join(lines + [f"{row.name}: {row.error}" for row in rows if row.error])
 
 
-def write_csv(rows: Sequence[Row], path: Path) -> None:
+def write_csv(rows: Sequence[Row], path: Path, force: bool = False) -> None:
     safe = [Row(_inert(row.name), row.figures, error=_inert(row.error)) for row in rows]
     # Excel reads the file as UTF-8 only if it starts with a byte-order mark.
-    with atomic(path) as scratch, scratch.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+    with (
+        atomic_output(path, force) as scratch,
+        scratch.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
+    ):
         csv.writer(file).writerows(cells(safe, extra_decimals=2))
 
 

@@ -1,9 +1,11 @@
 """Scenes, faults and stand-in methods for the tests of recordings."""
 
+from contextlib import contextmanager
 from functools import cache
 
 import av
 import numpy as np
+import pytest
 import soxr
 
 from hearaid.methods.base import Estimate
@@ -46,13 +48,25 @@ def error_db(audio, wanted):
     return 10 * np.log10(np.sum((audio - wanted) ** 2) / np.sum(wanted**2) + 1e-30)
 
 
-def write_m4a(path, audio, rate):
-    with av.open(str(path), "w", format="ipod") as container:
-        stream = container.add_stream("aac", rate=rate, layout=["mono", "stereo"][audio.shape[1] - 1])
+def write_m4a(path, audio, rate, kind="ipod", codec="aac"):
+    with av.open(str(path), "w", format=kind) as container:
+        stream = container.add_stream(codec, rate=rate, layout=["mono", "stereo"][audio.shape[1] - 1])
         frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(audio.T), format="fltp", layout=stream.layout.name)
         frame.sample_rate, frame.pts = rate, 0
         for packet in [*stream.encode(frame), *stream.encode(None)]:
             container.mux(packet)
+
+
+@contextmanager
+def room_for(size):
+    """As on a disk that is full once a file has this size."""
+    resource = pytest.importorskip("resource", reason="Windows cannot limit a file's size")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 class Spy:

@@ -1,7 +1,6 @@
 import os
 import sys
 import tempfile
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -12,11 +11,12 @@ from hypothesis import strategies as st
 
 from hearaid import InputError
 from hearaid.audio.files import open_audio
+from hearaid.audio.full_scale import write_result
 from hearaid.audio.overview import overview
 from hearaid.audio.resampling import at_rate
 from hearaid.audio.source import ArraySource, Source
-from hearaid.audio.writing import audio_writer, write_audio
-from tests.files.sounds import RATE, error_db, hiss, scene, write_m4a
+from hearaid.audio.writing import write_audio
+from tests.files.sounds import RATE, error_db, hiss, room_for, scene, write_m4a
 
 LOSSLESS = [
     ("a.wav", "WAV", "PCM_16"),
@@ -66,6 +66,38 @@ def test_lossy_forms_keep_their_timing_in_any_span(tmp_path, name):
     np.testing.assert_allclose(source.read(12345, 20000), source.read()[12345:20000], atol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("container", "codec"),
+    [("mov", "aac"), ("3gp", "aac"), ("webm", "libopus"), ("matroska", "flac"), ("caf", "alac"), ("mp3", "mp3")],
+)
+@pytest.mark.parametrize("name", ["take", "take.wav", "take.raw", "take.mp3"])
+def test_what_can_be_decoded_is_read_whatever_its_ending(tmp_path, container, codec, name):
+    audio = np.sin(np.arange(RATE)[:, None] * [0.1, 0.2]).astype(np.float32) / 4
+    write_m4a(tmp_path / name, audio, RATE, container, codec)
+    source = at_rate(open_audio(tmp_path / name), RATE)
+    assert source.notes == ()
+    assert error_db(source.read(5000, 9000), audio[5000:9000]) < -15
+
+
+def test_flac_of_12_bits_is_read(shared):
+    source = open_audio(shared / "cases" / "12bit.flac")
+    assert source.notes == () and source.seconds > 1 and 0.1 < np.abs(source.read()).max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("list.wav", "ffconcat version 1.0\nfile a.mp3\n"),
+        ("list.m3u8", "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\na.mp3\n#EXT-X-ENDLIST\n"),
+    ],
+)
+def test_a_playlist_is_not_followed(tmp_path, name, text):
+    soundfile.write(tmp_path / "a.mp3", hiss(RATE), RATE)
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match="not an audio file"):
+        open_audio(tmp_path / name)
+
+
 def test_mp3_with_a_latin_1_tag_reads_like_one_without(tmp_path):
     soundfile.write(plain := tmp_path / "plain.mp3", hiss(RATE), RATE)
     (tmp_path / "tagged.mp3").write_bytes(plain.read_bytes() + "TAGCafé".encode("latin-1").ljust(128, b"\0"))
@@ -80,18 +112,6 @@ def test_mp3_is_read_on_past_a_part_that_is_not_sound(tmp_path):
     source = open_audio(path)
     (note,) = source.notes
     assert source.seconds >= 2 and "is damaged at 1.0" in note
-
-
-@contextmanager
-def room_for(size):
-    """As on a disk that is full once a file has this size."""
-    resource = pytest.importorskip("resource")
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 def test_full_temporary_folder_is_named(tmp_path):
@@ -148,22 +168,26 @@ def test_any_resampled_span_is_that_of_the_whole(rates, place, length):
 def test_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     path = tmp_path / "out.wav"
     write_audio(path, hiss(10) * 100, RATE)
-    with pytest.raises(KeyboardInterrupt), audio_writer(path, RATE, 1) as write:
-        write(hiss(99))
+
+    def interrupted():
+        yield hiss(99, 2)
         raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write_result(path, interrupted(), RATE, 200, force=True)
     assert list(tmp_path.iterdir()) == [path]
     np.testing.assert_array_equal(open_audio(path).read(), hiss(10) * 100)
 
 
-def test_output_too_long_for_wav_is_rf64(tmp_path):
-    with audio_writer(tmp_path / "out.wav", 192000, 2, samples=3600 * 192000) as write:
-        write(hiss(10, 2))
+def test_output_too_long_for_wav_is_rf64(tmp_path, monkeypatch):
+    monkeypatch.setattr("hearaid.audio.writing._CHUNK_BYTES", 79)
+    write_result(tmp_path / "out.wav", [hiss(10, 2)], RATE, 10)
     assert soundfile.info(tmp_path / "out.wav").format == "RF64"
 
 
 def test_output_too_long_for_aiff_is_refused(tmp_path):
-    with pytest.raises(InputError, match="4 GB"), audio_writer(tmp_path / "out.aiff", 192000, 2, 3600 * 192000):
-        pass
+    with pytest.raises(InputError, match="4 GB"):
+        write_result(tmp_path / "out.aiff", [], 192000, 3600 * 192000)
 
 
 def test_overview_shows_each_columns_extremes():

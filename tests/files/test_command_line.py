@@ -97,12 +97,6 @@ def test_patterns_that_no_shell_has_expanded_give_the_files_in_order(tmp_path, c
     assert getattr(args, key) == [folder / "a.wav", folder / "b.wav", folder / "c.wav", Path("in.wav")]
 
 
-def test_output_that_its_format_clips_is_reported(spy, capsys):
-    write_audio("in.wav", scene().mixture * 1000, RATE)
-    main(["enhance", "in.wav", "-o", "out.flac"])
-    assert "clipped" in capsys.readouterr().err
-
-
 def test_each_goes_on_past_a_bad_file_and_resumes(spy, capsys):
     Path("bad.wav").write_text("not sound")
     command = ["enhance", "--each", ".", "-o", "out", "--noise", "noise.wav"]

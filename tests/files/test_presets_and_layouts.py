@@ -63,7 +63,7 @@ def test_preset_as_a_windows_editor_saves_it(tmp_path):
         ("", "is empty"),
         ("ilrma = 3", "ilrma should be a table"),
         ("strength = 0,5", "not valid TOML.*line 1"),
-        ("a = " + "[" * 5000, "not valid TOML"),
+        ("a = " + "[" * 5000, "nests more than"),
         ("a = " + "9" * 5000, "not valid TOML"),
         ("version = 2\nnovelty = 1", "version 2, from a newer hearaid"),
         ("#" * 200_000, "larger than 100 kB"),
@@ -134,3 +134,21 @@ def test_four_channels_ask_and_offer_the_users_own_layout():
 def test_mistake_in_a_layout_is_named(tmp_path, microphones, cause):
     with pytest.raises(InputError, match=cause):
         load_layout(file_with(tmp_path, f"microphones = [{microphones}]"))
+
+
+@pytest.mark.parametrize("load", [load_settings, load_layout])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a" + ".a" * 40_000 + " = 1",
+        "[ilrma" + ' . "a"' * 10_000 + "]",
+        "seed = " + "[" * 50 + "]" * 50,
+        "seed = " + "[" * 50_000,
+        "ilrma = " + "{a.b = " * 12 + "1" + "}" * 12,
+    ],
+    ids=["key", "table", "arrays", "endless", "inline"],
+)
+def test_deep_nesting_is_refused(tmp_path, load, text):
+    (tmp_path / "deep.toml").write_text(text)
+    with pytest.raises(InputError, match="nests more than 16 levels"):
+        load(tmp_path / "deep.toml")

@@ -135,3 +135,30 @@ def test_a_mistake_that_all_jobs_share_is_reported_once(takes, tmp_path, mistake
     with pytest.raises(InputError):
         run_batch(plan_batch([takes], tmp_path / "out"), **mistake)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("subfolder", [".", "results"])
+def test_a_recording_that_took_a_results_name_is_kept(takes, subfolder):
+    (job,) = plan_batch([takes / "a.flac"], takes / subfolder)
+    run_batch([job], **QUICK)
+    soundfile.write(job.output, *soundfile.read(takes / "b.flac"))
+    recording = job.output.read_bytes()
+    assert states(run_batch([job], **QUICK)) == ["failed"]
+    assert planned([takes / "a.flac"], takes / subfolder) == {"a-2.wav": ["a.flac"]}
+    assert (["a.wav"] in planned([takes], takes / subfolder).values()) == (subfolder == ".")
+    assert job.output.read_bytes() == recording
+
+
+def test_a_result_of_older_code_is_made_again(takes, tmp_path, monkeypatch):
+    jobs = plan_batch([takes / "a.flac"], tmp_path / "out")
+    run_batch(jobs, **QUICK)
+    monkeypatch.setattr(batch, "code_version", lambda: "newer")
+    assert [states(run_batch(jobs, **QUICK)) for _ in range(2)] == [["done"], ["skipped"]]
+
+
+def test_a_result_of_the_first_release_is_made_again_under_its_name(takes, tmp_path):
+    (job,) = plan_batch([takes / "a.flac"], tmp_path / "out")
+    touch(tmp_path / "out", "a.wav")
+    job.write_stamp(made_from="0" * 64)
+    assert plan_batch([takes / "a.flac"], tmp_path / "out") == [job]
+    assert states(run_batch([job], **QUICK)) == ["done"]

@@ -3,6 +3,8 @@ import json
 import shutil
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -175,3 +177,33 @@ def test_settings_that_are_left_out_take_their_defaults(session, tmp_path):
     save_session(tmp_path, session)
     rewrite(tmp_path, settings={"strength": 0.5, "ilrma": {"iterations": 7}})
     assert open_session(tmp_path).settings == load_settings(strength=0.5, ilrma={"iterations": 7})
+
+
+def with_result(session, name, file, kept=True):
+    result = SavedResult(name=name, file=file, settings=session.settings)
+    return session.model_copy(update={"results": (*session.results * kept, result)})
+
+
+def results_in(folder):
+    return {result.name: result.file.read_bytes() for result in open_session(folder).results}
+
+
+def test_two_windows_that_save_at_once_keep_each_others_results(session, scene, tmp_path):
+    save_session(tmp_path, session)
+    files = {"first": scene.mixture, "second": scene.calibration}
+    windows = [with_result(open_session(tmp_path), name, file) for name, file in files.items()]
+    wanted = results_in(tmp_path) | {name: file.read_bytes() for name, file in files.items()}
+    for _ in range(2):
+        with ThreadPoolExecutor(2) as pool:
+            windows = list(pool.map(lambda each: save_session(tmp_path, each, lambda _: time.sleep(0.02)), windows))
+        assert results_in(tmp_path) == wanted
+
+
+def test_a_window_neither_trips_over_nor_removes_what_another_has_replaced(session, scene, tmp_path):
+    first = save_session(tmp_path, with_result(session, "auto", scene.target, kept=False))
+    second = open_session(tmp_path)
+    first = save_session(tmp_path, first.model_copy(update={"results": ()}))
+    save_session(tmp_path, with_result(first, "auto", scene.mixture))
+    for kept in (True, False):
+        second = save_session(tmp_path, with_result(second, "rntf", scene.calibration, kept))
+        assert results_in(tmp_path) == {"auto": scene.mixture.read_bytes(), "rntf": scene.calibration.read_bytes()}

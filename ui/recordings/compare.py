@@ -69,7 +69,7 @@ class Compare(QWidget):
         project = self._project
         if path := dialogs.save_file(self, project.state, "Export the table", "comparison.csv", "CSV (*.csv)"):
             try:
-                write_csv(self.rows(), path)
+                write_csv(self.rows(), path, force=True)  # The dialog has asked.
                 project.said.emit(f"Saved {path}.", "good")
             except InputError as error:
                 project.said.emit(str(error), "error")

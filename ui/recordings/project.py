@@ -141,10 +141,10 @@ class Project(QObject):
         self._scratch.discard([take.saved.file])
 
     def save_sound(self, path: Path, fitted: bool) -> None:
-        def saved(outcome: tuple[Path, bool]) -> None:
+        def saved(outcome: tuple[Path, list[str]]) -> None:
             self.unsaved &= len(self.takes) > 1
             if outcome[1]:
-                self.said.emit(f"Saved {path}, but it passes full scale and clipped. A .wav file would not.", "warning")
+                self.said.emit(" ".join([f"Saved {path}.", *outcome[1]]), "warning")
             else:
                 self.said.emit(f"Saved {path}.", "good")
 
@@ -153,8 +153,9 @@ class Project(QObject):
             self.work(_SAVING, f"{_MAKING}:save_sound", clip, path, self.session, audiogram, then=saved)
 
     def save_session(self, folder: Path, then: Callable[[], object]) -> None:
-        def saved(_: Session) -> None:
-            self.opened, self.unsaved = replace(self.opened, folder=folder), False
+        def saved(stored: Session) -> None:
+            session = self.opened.session.model_copy(update={"known": stored.known})
+            self.opened, self.unsaved = replace(self.opened, session=session, folder=folder), False
             self.said.emit(f"Saved the session in {folder}.", "good")
             then()
 
