@@ -46,3 +46,10 @@ class GainRule:
     release_ms: float
     linked: bool = False
     voice_range_db: float = 0
+    keep_itd: bool = False
+    """Whether both ears must get the same phase. One that is not active then gets that too, at a gain of 0 dB."""
+
+    @property
+    def alike(self) -> bool:
+        """Whether the two ears always get the same gain."""
+        return self.linked and np.array_equal(*self.fixed) and np.array_equal(*self.by_level)

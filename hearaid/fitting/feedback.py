@@ -30,6 +30,23 @@ _FAR_SIDE = 0.1
 """The power expected of a path from the other ear's receiver, or to a phone, against one at the same ear."""
 
 
+def _length(rate: float) -> int:
+    return int(min(2 ** round(math.log2(rate * _SPAN)), _MOST_TAPS))
+
+
+def least_latency(round_trip: int, rate: float) -> int:
+    """Where the taps start for a reported round trip, both in samples.
+
+    Drivers overstate their delay as well as understate it, so up to a quarter of the taps lie before it.
+    """
+    return round_trip - min(round_trip // 2, _length(rate) // 4)
+
+
+def most_latency(latency: int, rate: float) -> int:
+    """The round trip that `least_latency` turned into `latency`."""
+    return latency + min(latency, _length(rate) // 4)
+
+
 class FeedbackCanceller:
     """For each block call `cancel`, `shift` and `played`, in that order.
 
@@ -39,7 +56,7 @@ class FeedbackCanceller:
     def __init__(self, rate: float, layout: Layout, latency: int) -> None:
         microphones = len(layout)
         self._latency, self._shift = latency, FrequencyShift(rate)
-        self._hop = length = min(2 ** round(math.log2(rate * _SPAN)), _MOST_TAPS)
+        self._hop = length = _length(rate)
         size = _HOPS_A_WINDOW * length
         bins = size // 2 + 1
         self.taps = np.zeros((microphones, 2, length), np.float32)

@@ -12,9 +12,9 @@ from hearaid.settings.fitting import FittingSettings
 
 
 class Fitter:
-    """Has no delay, and gives the same samples however the sound is cut into blocks.
+    """Looks no sample ahead, and gives the same samples however the sound is cut into blocks.
 
-    An ear with no loss, like both ears when there is no audiogram, gets only the devices' `levels.trim_db`.
+    An ear with no loss, like both ears when there is no audiogram, has no gain but the devices' `levels.trim_db`.
     """
 
     def __init__(self, rate: float, audiogram: Audiogram | None, settings: FittingSettings, levels: Levels) -> None:

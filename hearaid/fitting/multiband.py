@@ -1,7 +1,8 @@
-"""Applies a gain rule sample by sample, with no delay.
+"""Applies a gain rule sample by sample, with no look-ahead.
 
 Band-pass filters beside the signal's path measure the levels. The sound itself is never split: it passes one
 minimum-phase filter for the fixed gain, then a chain of shelving filters, one at each edge between two bands.
+Where the ears' gains can differ, `interaural` keeps their phases alike.
 """
 
 import math
@@ -14,6 +15,7 @@ from hearaid.arrays import Array, Audio
 from hearaid.audio.blocks import dot, output_for, usable
 from hearaid.fitting.audiogram import interpolate
 from hearaid.fitting.bands import EDGES, GRID, SPEECH_SHARE, GainRule, bands_at
+from hearaid.fitting.interaural import give_difference, no_difference, split, take_difference
 
 _FILTER_SECONDS = 0.008
 _UPDATES_A_SECOND = 4000
@@ -73,11 +75,15 @@ class Multiband:
         per_band = np.stack([SPEECH_SHARE[:bands], np.tan(np.pi * EDGES[:bands] / rate), attack, release])
         paces = [pace(seconds) for seconds in (_POWER_SECONDS, _VOICE_SECONDS, _OFFSET_SECONDS)]
         numbers = [step, 10 ** (full_scale_db / 10), 10 ** (trim_db / 20), rule.linked, rule.voice_range_db, *paces]
-        taps = np.array([_minimum_phase(gain, rate) for gain in rule.fixed], np.float32)
+        fixed, active, difference = rule.fixed, rule.active, no_difference()
+        if rule.keep_itd and not rule.alike:
+            shared, difference = split(rule, rate)
+            fixed, active = np.stack([shared, shared]), np.ones(2)
+        taps = np.array([_minimum_phase(gain, rate) for gain in fixed], np.float32)
         followers = np.zeros((7, 2, bands))
         followers[_VOICE] = SPEECH_SHARE[:bands]
         self._arguments = (
-            np.array([*numbers, *rule.active], float),
+            np.array([*numbers, *active], float),
             per_band,
             np.ascontiguousarray(rule.by_level[:, :bands]),
             taps,
@@ -87,6 +93,7 @@ class Multiband:
             followers,
             np.zeros((2 * bands - 2, 8, 2)),
             np.zeros(2, np.int64),
+            *difference,
         )
 
     def process(self, block: Audio, out: Audio | None = None) -> Audio:
@@ -164,11 +171,18 @@ def _process(
     followers: Array,
     shelves: Array,
     counters: Array,
+    pole: float,
+    shapes: Array,
+    transform: Array,
+    warped_taps: Array,
+    warped_line: Array,
 ) -> None:
     bands, length, trim = followers.shape[2], taps.shape[1], numbers[2]
     for t in range(len(block)):
         if counters[1] == 0:
             _follow(numbers, per_band, tables, followers)
+            if len(warped_taps):
+                take_difference(followers[_GAIN], shapes, transform, warped_taps)
             _tune(per_band, followers, shelves)
             counters[1] = int(numbers[0])
         counters[1] -= 1
@@ -193,4 +207,6 @@ def _process(
                     v2 = z2 + shelves[s, 1, ear] * z1 + shelves[s, 2, ear] * (x - z2)
                     shelves[s, 6, ear], shelves[s, 7, ear] = 2 * v1 - z1, 2 * v2 - z2
                     x = shelves[s, 3, ear] * x + shelves[s, 4, ear] * v1 + shelves[s, 5, ear] * v2
+            if len(warped_taps):
+                x = give_difference(x, ear, pole, warped_taps, warped_line)
             out[t, ear] = x * trim if abs(x) > 1e-20 else 0.0

@@ -16,7 +16,7 @@ _NAL_HZ = (250, 500, 1000, 1500, 2000, 3000, 4000, 6000)
 _NAL_K = (-17, -8, 1, 1, -1, -2, -2, -2)
 _FULL_RATIO_HL = 20
 _MOST_EXPANSION_DB = 20
-_NOMINAL_RATE = 48000
+NOMINAL_RATE = 48000
 
 
 def nal_r(audiogram: Audiogram, frequencies: ArrayLike) -> Array:
@@ -46,21 +46,27 @@ def prescribe(audiogram: Audiogram, settings: FittingSettings, rate: float, cap_
     by_level = np.minimum(by_level + withheld[:, :, None], room[:, :, None])
     fixed = np.minimum(target, cap_db - shelf_gain(by_level.max(2), GRID, rate))
     times = settings.attack_ms, settings.release_ms
-    return GainRule(fixed, by_level, audiogram.impaired, *times, settings.link_ears, settings.voice_range_db)
+    return GainRule(
+        fixed, by_level, audiogram.impaired, *times, settings.link_ears, settings.voice_range_db, keep_itd=True
+    )
 
 
 def speech_gain(
     audiogram: Audiogram, settings: FittingSettings, level_db: float, frequencies: Array, cap_db: float = math.inf
 ) -> Array:
     """The gain in dB, (ears, frequencies), for speech at `level_db` SPL, as long as it stays under the maximum."""
-    rule = prescribe(audiogram, settings, _NOMINAL_RATE, cap_db)
+    return rule_gain(prescribe(audiogram, settings, NOMINAL_RATE, cap_db), level_db, frequencies)
+
+
+def rule_gain(rule: GainRule, level_db: float, frequencies: Array) -> Array:
+    """As `speech_gain`, for a rule that was prescribed at NOMINAL_RATE."""
     readings = level_db + SPEECH_SHARE + SPEECH_PEAKS
     gains = [[np.interp(x, LEVELS, table) for x, table in zip(readings, ear, strict=True)] for ear in rule.by_level]
     fixed = np.stack([interpolate(frequencies, GRID, ear) for ear in rule.fixed])
-    return fixed + shelf_gain(np.array(gains), frequencies, _NOMINAL_RATE)
+    return fixed + shelf_gain(np.array(gains), frequencies, NOMINAL_RATE)
 
 
 def most_gain(audiogram: Audiogram, settings: FittingSettings) -> Array:
     """Each ear's highest gain in dB at any frequency and level, with no cap."""
-    rule = prescribe(audiogram, settings, _NOMINAL_RATE)
-    return (rule.fixed + shelf_gain(rule.by_level.max(2), GRID, _NOMINAL_RATE)).max(1)
+    rule = prescribe(audiogram, settings, NOMINAL_RATE)
+    return (rule.fixed + shelf_gain(rule.by_level.max(2), GRID, NOMINAL_RATE)).max(1)

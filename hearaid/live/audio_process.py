@@ -16,6 +16,7 @@ from hearaid.arrays import Audio
 from hearaid.audio.devices import NoSound
 from hearaid.children import follow_parent
 from hearaid.fitting.audiogram import Audiogram
+from hearaid.fitting.feedback import least_latency
 from hearaid.fitting.levels import Levels
 from hearaid.live.chain import Chain, Controls
 from hearaid.live.duplex import open_stream
@@ -90,8 +91,7 @@ def _play(plan: Plan, link: Link, late: LateLink | None, orphaned: threading.Eve
         psutil.Process().nice(getattr(psutil, "HIGH_PRIORITY_CLASS", -15))
     link.audio.put(AudioReport("opening"))
     stream = open_stream(plan)
-    # Drivers overstate their delay as well as understate it, and the feedback canceller needs a lower bound.
-    latency = max(round(stream.delay * plan.rate / 2), 64) if plan.output and not played else 512
+    latency = max(least_latency(round(stream.delay * plan.rate), plan.rate), 64) if plan.output and not played else 512
     chain = Chain(plan.rate, layout, *fitting, latency=latency, phone=phone)
     chain.controls = Controls(mute=True)
     callback = _Callback(chain, link)

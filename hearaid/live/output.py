@@ -1,7 +1,6 @@
 """The end of the chain, at the device's rate: fitting, volume, the howl guard and, always last, the limiter."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numba import njit
@@ -10,14 +9,12 @@ from hearaid.array.layout import Layout
 from hearaid.arrays import Array, Audio
 from hearaid.audio.limiter import Limiter
 from hearaid.fitting.audiogram import Audiogram
+from hearaid.fitting.feedback import FeedbackCanceller, most_latency
 from hearaid.fitting.fitter import Fitter
 from hearaid.fitting.levels import Levels
 from hearaid.live.howl import HowlGuard
 from hearaid.live.streams import LONGEST_BLOCK
 from hearaid.settings.schema import Settings
-
-if TYPE_CHECKING:
-    from hearaid.fitting.feedback import FeedbackCanceller
 
 MOST_VOLUME_DB = 12.0
 """Without an audiogram. With one, the volume only turns down, since the fitting may use all the gain allowed."""
@@ -30,7 +27,7 @@ _THROUGH_AIR = 0.006
 @dataclass(frozen=True)
 class _Fit:
     fitter: Fitter
-    canceller: "FeedbackCanceller | None"
+    canceller: FeedbackCanceller | None
     ceiling: float
     most_volume_db: float
 
@@ -41,7 +38,7 @@ class Output:
         self._rate, self._layout, self._latency = rate, layout, latency
         self._limiter = Limiter(rate, 0)
         self.delay = self._limiter.delay
-        self.howl = HowlGuard(rate, (2 * latency + ahead) / rate + _THROUGH_AIR)
+        self.howl = HowlGuard(rate, (most_latency(latency, rate) + ahead) / rate + _THROUGH_AIR)
         self._wanted: _Fit
         self._fit: _Fit | None = None
         self._leaving: _Fit | None = None
@@ -59,8 +56,6 @@ class Output:
         if audiogram is not None and settings.fitting.cancel_feedback:
             canceller = self._fit.canceller if self._fit else None
             if canceller is None:
-                from hearaid.fitting.feedback import FeedbackCanceller
-
                 canceller = FeedbackCanceller(self._rate, self._layout, self._latency)
                 microphones = np.zeros((16, len(self._layout)), np.float32)
                 canceller.cancel(microphones, out=microphones)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.signal import butter, iirpeak, lfilter, resample_poly
 
 from hearaid.audio.limiter import Limiter
-from hearaid.fitting.feedback import FeedbackCanceller
+from hearaid.fitting.feedback import FeedbackCanceller, least_latency
 from hearaid.scenes.demo import demo_voices
 
 LEVEL = 0.003
@@ -72,10 +72,11 @@ class Run:
         return float(20 * np.log10((wanted * heard).sum() / (wanted**2).sum()))
 
 
-def run_loop(rate, layout, wave, over_db, paths, cancel=True, block=64, delay=0.004):
+def run_loop(rate, layout, wave, over_db, paths, cancel=True, block=64, delay=0.004, round_trip=None):
     """Each ear plays the mean of its microphones, `delay` late and `over_db` above the bare loop's limit.
 
     `paths` take turns, for equal times. The gain fades in over the first second, as it does in the product.
+    `round_trip` is the driver's delay in seconds, which it reports correctly. Without it, two blocks are known to pass.
     """
     random = np.random.default_rng(1)
     sources = np.stack([np.roll(wave, round(index * 5e-5 * rate)) for index in range(len(layout))], 1)
@@ -83,9 +84,11 @@ def run_loop(rate, layout, wave, over_db, paths, cancel=True, block=64, delay=0.
     mix = np.array([[m.side == side for side in ("left", "right")] for m in layout.microphones], float)
     mix /= mix.sum(0)
     latency, lag, length = 2 * block, round(delay * rate), paths[0].shape[2]
+    latency = round(round_trip * rate) if round_trip else latency
+    known = least_latency(latency, rate) if round_trip else latency
     gain = 10 ** (1 + over_db / 20)
     # The ceiling lies just above the sound's own peaks, so that it bounds a howl but takes none of the gain.
-    canceller, limiter = FeedbackCanceller(rate, layout, latency), Limiter(rate, 20 * LEVEL * gain)
+    canceller, limiter = FeedbackCanceller(rate, layout, known), Limiter(rate, 20 * LEVEL * gain)
     heard, played = np.zeros((lag + len(sources), 2)), np.zeros((latency + length + len(sources), 2))
     past = np.lib.stride_tricks.sliding_window_view(played, length, 0)
     matrices = [path[:, :, ::-1].reshape(len(layout), -1).T for path in paths]

@@ -21,6 +21,12 @@ def test_12_db_more_is_stable_before_and_after_a_sudden_change(kind):
     assert run.excess_db(1, 3) < 3 and run.excess_db(3, 3.25) > 3 and run.excess_db(3.75) < 3
 
 
+@pytest.mark.parametrize(("rate", "round_trip"), [(16000, 0.008), (16000, 0.02), (48000, 0.05), (16000, 0.1)])
+def test_10_db_more_is_stable_at_any_round_trip_that_is_reported(rate, round_trip):
+    run = run_loop(rate, EARS, sound("speech", rate, 5), 10, [leak(rate, EARS, 10)], round_trip=round_trip)
+    assert run.excess_db(1) < 3
+
+
 def test_eight_microphones_at_48_khz():
     layout = head_layout()
     assert run_loop(48000, layout, sound("speech", 48000, 3), 12, [leak(48000, layout, 12)]).excess_db(1) < 3

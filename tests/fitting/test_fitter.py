@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.signal import resample_poly
+from scipy.signal import csd, resample_poly
 
 from hearaid.audio.limiter import Limiter
 from hearaid.fitting.audiogram import NO_LOSS, STANDARD_AUDIOGRAMS, Audiogram
@@ -119,10 +119,40 @@ def test_linked_ears_keep_their_level_difference():
     assert -np.diff(level_of(fit(sound, link_ears=False))) == pytest.approx(8, abs=0.5)
 
 
-def test_an_ear_with_no_loss_is_left_unchanged():
+def two_ears(left, right):
+    """Of standard audiograms. "N0" is no loss."""
+    ears = (STANDARD_AUDIOGRAMS[code].left if code != "N0" else (0,) * 10 for code in (left, right))
+    return N3.model_copy(update=dict(zip(("left", "right"), ears, strict=True)))
+
+
+UNLIKE = [("N2", "N4"), ("N5", "N0"), ("N1", "S3"), ("S2", "N3"), ("N0", "S2")]
+
+
+@pytest.mark.parametrize(("ears", "rate"), list(zip(UNLIKE, (16000, 48000, 44100, 16000, 16000), strict=True)))
+@pytest.mark.parametrize(
+    ("level", "levels", "linked"), [(50, Levels(), True), (65, file_levels(), True), (80, file_levels(), False)]
+)
+def test_ears_with_different_losses_keep_the_itd(ears, rate, level, levels, linked):
+    # Noise that swells like syllables, since a phase can be read only where there is sound.
+    swell = 1.2 + np.sin(2 * np.pi * 4 * np.arange(3 * rate) / rate)
+    noise = at_level(swell * np.random.default_rng(0).standard_normal(3 * rate), level)
+    out = fit(stereo(noise), rate, two_ears(*ears), levels, link_ears=linked)
+    hertz, cross = csd(*out.T, rate, nperseg=rate // 25)
+    low = (hertz >= 100) & (hertz <= 1500)
+    assert np.abs(np.angle(cross[low]) / (2 * np.pi * hertz[low])).max() < 30e-6
+
+
+@pytest.mark.parametrize("ears", UNLIKE)
+def test_ears_with_different_losses_each_get_their_own_gain(ears):
+    audiogram, sound = two_ears(*ears), speech(65)
+    gains = third_octave_gains(sound, fit(sound, audiogram=audiogram))
+    assert np.abs(gains - nal_r(audiogram, FREQUENCIES)).max() < 2
+
+
+def test_an_ear_with_no_loss_keeps_its_level():
     sound = speech(90)
-    out = fit(sound, audiogram=STANDARD_AUDIOGRAMS["N7"].model_copy(update={"right": (0,) * 10}))
-    assert np.allclose(out[:, 1], sound[:, 1], rtol=0, atol=1e-19) and out[:, 0].std() > 2 * sound.std()
+    left, right = third_octave_gains(sound, fit(sound, audiogram=two_ears("N7", "N0")))
+    assert np.abs(right).max() < 1 and left.min() > 6
     assert np.array_equal(fit(sound, audiogram=NO_LOSS), sound)
 
 
@@ -136,11 +166,11 @@ def test_there_is_no_delay_and_the_block_size_makes_no_difference(rate):
     assert np.array_equal(sound, whole)
 
 
-@pytest.mark.parametrize("code", ["N2", "N3", "N7", "S2"])
-def test_an_uncalibrated_output_gets_at_most_20_db(code):
+@pytest.mark.parametrize("ears", [(code, code) for code in ("N2", "N3", "N7", "S2")] + UNLIKE)
+def test_an_uncalibrated_output_gets_at_most_20_db(ears):
     noise = np.random.default_rng(0).standard_normal(48000)
     sounds = [stereo(at_level(noise, level)) for level in (35, 45, 60)]
-    audiogram = STANDARD_AUDIOGRAMS[code]
+    audiogram = two_ears(*ears)
     most = max(third_octave_gains(x, fit(x, 16000, audiogram, Levels(), ratio=4)).max() for x in sounds)
     assert 19 < most <= 20.1
 
