@@ -9,13 +9,16 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from hearaid.errors import InputError
 
 Kind = Literal["input", "output"]
+ASIO = "ASIO"
+_LOAD_ASIO = "SD_ENABLE_ASIO"
 _LIST_SECONDS = 15
 _STAND_INS = ("default", "pulse", "pipewire", "Microsoft Sound Mapper", "Primary Sound")
 
@@ -34,6 +37,8 @@ class Device:
     """The rate that the device runs at unless it is asked for another."""
     default_input: bool = False
     default_output: bool = False
+    host_default_output: bool = False
+    """Each host API has a default. The system's is that of one of them: on Windows, MME's."""
 
     @property
     def key(self) -> str:
@@ -53,10 +58,18 @@ class Device:
         return self.key == other.key and bool((self.inputs and other.inputs) or (self.outputs and other.outputs))
 
 
+_asio_devices: list[Device] | None = None
+"""As last listed. Listing them loads every ASIO driver, which can disturb one that is playing."""
+
+
+def expect(key: str | None) -> None:
+    """Name the device that this process will open, before PortAudio starts. ASIO is loaded only for its own."""
+    if key and key.endswith(f", {ASIO}"):
+        os.environ[_LOAD_ASIO] = "1"
+
+
 def portaudio() -> Any:
     """The sounddevice module. The first call in a process starts PortAudio, which can take a second."""
-    # On Windows, many interfaces offer more than two inputs only through ASIO.
-    os.environ.setdefault("SD_ENABLE_ASIO", "1")
     try:
         import sounddevice
     except OSError as error:
@@ -66,9 +79,19 @@ def portaudio() -> Any:
     return sounddevice
 
 
-def host_settings(device: Device) -> Any:
-    """A stream's `extra_settings`. Without them, shared WASAPI may refuse any rate or channels but the system's own."""
-    return portaudio().WasapiSettings(auto_convert=True) if "WASAPI" in device.host_api else None
+def open_on(device: Device, make: Callable[[Any], Any], exclusive: bool = False) -> Any:
+    """The stream that `make` opens, given its `extra_settings`.
+
+    With `exclusive`, WASAPI first tries to pass by Windows' mixer, which adds 10 ms each way and its own processing.
+    """
+    if "WASAPI" not in device.host_api:
+        return make(None)
+    sounddevice = portaudio()
+    if exclusive:
+        with suppress(sounddevice.PortAudioError):
+            return make(sounddevice.WasapiSettings(exclusive=True))
+    # Shared WASAPI may otherwise refuse any rate or channels but the system's own.
+    return make(sounddevice.WasapiSettings(auto_convert=True))
 
 
 def refusal(error: Exception) -> str:
@@ -91,6 +114,7 @@ def devices_here() -> list[Device]:
             rate=round(info["default_samplerate"]),
             default_input=index == default_input,
             default_output=index == default_output,
+            host_default_output=index == apis[info["hostapi"]].get("default_output_device"),
         )
         for index, info in enumerate(sounddevice.query_devices())
     )
@@ -110,16 +134,32 @@ def _told_apart(devices: Iterable[Device]) -> list[Device]:
 
 def list_devices() -> list[Device]:
     """The devices that are connected now. It waits for another process, so keep it off the window's thread."""
+    global _asio_devices
     command = [sys.executable, "-P", "-m", __name__]
+    known, environment = _asio_devices, {name: value for name, value in os.environ.items() if name != _LOAD_ASIO}
+    if known is None:
+        # On Windows, many interfaces offer more than two inputs only through ASIO.
+        environment[_LOAD_ASIO] = "1"
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_LIST_SECONDS)
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_LIST_SECONDS, env=environment
+        )
     except subprocess.TimeoutExpired:
         raise NoSound("the audio server does not answer") from None
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise NoSound(cause or "the sound devices could not be listed")
     # Drivers print too, so the list is the last line.
-    return [Device(**fields) for fields in json.loads(done.stdout.splitlines()[-1])]
+    listed = [Device(**fields) for fields in json.loads(done.stdout.splitlines()[-1])]
+    if known is None:
+        _asio_devices = [device for device in listed if device.host_api == ASIO]
+    return [*listed, *(known or ())]
+
+
+def forget_asio() -> None:
+    """Have the next list look for ASIO devices again. The others repeat those that were found last."""
+    global _asio_devices
+    _asio_devices = None
 
 
 def find_device(devices: Sequence[Device], query: str | None, kind: Kind) -> Device:

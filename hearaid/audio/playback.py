@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hearaid.arrays import Audio
-from hearaid.audio.devices import Device, NoSound, device_index, host_settings, portaudio, refusal
+from hearaid.audio.devices import Device, NoSound, device_index, expect, open_on, portaudio, refusal
 from hearaid.audio.samples import cross_fade, finite
 from hearaid.audio.source import Source
 
@@ -76,12 +76,17 @@ class Speaker:
         self._blocks: queue.Queue[Audio] = queue.Queue(_BLOCKS_AHEAD)
         self._stream: Any = None
 
-    def start(self) -> None:
+    def start(self, exclusive: bool = False) -> None:
+        expect(self._device.key)
         sounddevice = portaudio()
-        index, settings = device_index(self._device.key, "output"), host_settings(self._device)
+        index = device_index(self._device.key, "output")
         try:
-            self._stream = sounddevice.OutputStream(
-                self.rate, self.frames, index, self.channels, extra_settings=settings, callback=self._fill
+            self._stream = open_on(
+                self._device,
+                lambda settings: sounddevice.OutputStream(
+                    self.rate, self.frames, index, self.channels, extra_settings=settings, callback=self._fill
+                ),
+                exclusive,
             )
             self._stream.start()
         except sounddevice.PortAudioError as error:

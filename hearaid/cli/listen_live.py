@@ -27,7 +27,7 @@ from hearaid.live.controller import Listener
 from hearaid.live.plan import Plan
 from hearaid.live.status import Status
 from hearaid.settings.validation import validated
-from hearaid.workbench.listening import Hardware, cautions, make_plan, pinned
+from hearaid.workbench.listening import Hardware, cautions, make_plan, output_question, pinned
 from hearaid.workbench.live_session import describe_take
 
 _KEYS = "Enter mutes and unmutes. Type c to calibrate again, b to bypass, + or - for the volume, or q to stop."
@@ -50,6 +50,8 @@ def run(args: argparse.Namespace) -> int:
     plan = make_plan(choice, hardware, settings, files=args.play or (), full_scale_db=full_scale_db)
     if plan.captured and not plan.output and not args.record:
         raise NoSound(plan.why_silent)
+    if question := output_question(choice, plan):
+        _agree(question)
     if not args.play:
         save_choice(choice := pinned(choice, plan))
 
@@ -107,6 +109,14 @@ def _choice(args: argparse.Namespace, hardware: Hardware) -> Choice:
     if args.layout and Path(args.layout).is_file():
         values["layout"] = str(Path(args.layout).absolute())
     return validated(Choice, values, "The options")
+
+
+def _agree(question: str) -> None:
+    if sys.stdin and sys.stdin.isatty():
+        _say(f"{question} Type yes if it is a pair of earphones.")
+        if sys.stdin.readline().strip().casefold() in ("y", "yes"):
+            return
+    raise NoSound(f"{question} Name the earphones with --output; `hearaid devices` lists them.")
 
 
 def _say(*lines: str) -> None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from hearaid.arrays import Audio
-from hearaid.audio.devices import Device, NoSound, device_index, portaudio, refusal
+from hearaid.audio.devices import Device, NoSound, device_index, expect, open_on, portaudio, refusal
 from hearaid.audio.limiter import Limiter
 from hearaid.audio.playback import Speaker
 from hearaid.audio.source import MAX_CHANNELS
@@ -31,7 +31,8 @@ def calibration_tone(rate: int, channels: int, levels: Levels, seconds: float) -
 def play_tone(device: Device, levels: Levels, seconds: float, progress: Callable[[float], None]) -> None:
     speaker = Speaker(device)
     tone = calibration_tone(speaker.rate, speaker.channels, levels, seconds)
-    speaker.start()
+    # As listening does: an exclusive stream passes by a volume that the system applies in software.
+    speaker.start(exclusive=True)
     # A stream that is dropped while open would call back into freed memory.
     with suppress(Cancelled):
         for start in range(0, len(tone) - speaker.frames, speaker.frames):
@@ -55,14 +56,24 @@ def steady_level(audio: Audio) -> tuple[int, float]:
 
 
 def measure_input(device: Device) -> tuple[int, float]:
+    expect(device.key)
     sounddevice = portaudio()
     frames, channels = device.rate // 50, min(device.inputs, MAX_CHANNELS)
     # A queue, since a blocking read would never return if the audio server had gone.
     arrived: queue.Queue[Audio] = queue.Queue()
     try:
         index = device_index(device.key, "input")
-        stream = sounddevice.InputStream(
-            device.rate, frames, index, channels, callback=lambda block, *_: arrived.put(block.copy())
+        stream = open_on(
+            device,
+            lambda settings: sounddevice.InputStream(
+                device.rate,
+                frames,
+                index,
+                channels,
+                extra_settings=settings,
+                callback=lambda block, *_: arrived.put(block.copy()),
+            ),
+            exclusive=True,
         )
         stream.start()
         blocks = [arrived.get(timeout=_PATIENCE_SECONDS) for _ in range(round(50 * _RECORD_SECONDS))]

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hearaid.arrays import Audio
-from hearaid.audio.devices import Device, Kind, NoSound, device_index, host_settings, portaudio, refusal
+from hearaid.audio.devices import ASIO, Device, Kind, NoSound, device_index, expect, open_on, portaudio, refusal
 from hearaid.live.plan import Plan
 
 Callback = Callable[[Audio | None, Audio | None, int, Any], None]
@@ -24,13 +24,14 @@ class Stream:
     def __init__(self, source: Device | None, channels: int, sink: Device | None, rate: int, block: int | None) -> None:
         # Asks PipeWire not to move the stream elsewhere when its device goes.
         os.environ.setdefault("PIPEWIRE_PROPS", "{ node.dont-reconnect = true }")
-        sounddevice = portaudio()
         sides: dict[Kind, Device | None] = {"input": source, "output": sink}
         self._devices: dict[Kind, Device] = {kind: device for kind, device in sides.items() if device}
         self._callback: Callback
         self._jack = None
         self._checked = 0.0
-        host_api = next(iter(self._devices.values())).host_api
+        first = next(iter(self._devices.values()))
+        expect(first.key)
+        sounddevice, host_api = portaudio(), first.host_api
         counts = {"input": channels, "output": min(2, sink.outputs) if sink else 0}
 
         def each(value: Callable[[Kind], Any]) -> Any:
@@ -60,17 +61,23 @@ class Stream:
             self._jack = jack.Client("hearaid", no_start_server=True)
             # JACK sets the block. Asking PortAudio for one, even the same, adds a buffer of that length.
             block = None
-        try:
-            self._stream = kind(
+        # ASIO takes the suggested latency as the size of each of its two buffers.
+        blocks = 1 if host_api == ASIO else 2
+
+        def make(settings: Any) -> Any:
+            return kind(
                 samplerate=rate,
                 blocksize=block or 0,
                 device=indices,
                 channels=each(counts.__getitem__),
                 dtype="float32",
-                latency=2 * block / rate if block else "low" if source else "high",
-                extra_settings=each(lambda kind: host_settings(self._devices[kind])),
+                latency=blocks * block / rate if block else "low" if source else "high",
+                extra_settings=each(lambda _: settings),
                 callback=call,
             )
+
+        try:
+            self._stream = open_on(first, make, exclusive=source is not None)
         except sounddevice.PortAudioError as error:
             names = " and ".join(dict.fromkeys(device.key for device in self._devices.values()))
             raise NoSound(f"Cannot open {names} at {rate} Hz: {refusal(error)}.") from error

@@ -7,6 +7,7 @@ from typing import Any
 import psutil
 
 from hearaid.arrays import RATE
+from hearaid.audio.presence import Presence
 from hearaid.children import spawn
 from hearaid.live.late_inlet import Inlet
 from hearaid.live.link import (
@@ -122,6 +123,7 @@ class Rig:
             undo.callback(self.learner.end)
             self._children["audio"] = _Child("audio", plan, self.link, self.late if plan.remote else None)
             undo.pop_all()
+        self._presence = Presence({"input": plan.input, "output": plan.output})
 
     def _join(self, plan: Plan) -> None:
         self.plan, self.late_report = plan, LateReport()
@@ -163,7 +165,7 @@ class Rig:
         if link.microphones.count != self._frames:
             self._frames, self._moved_at = link.microphones.count, now
 
-        if error := self.audio.error or self.source.error:
+        if error := self.audio.error or self.source.error or self._presence.lost:
             return error, []
         if "audio" in dead or "source" in dead:
             return "The sound process ended unexpectedly.", []
@@ -184,6 +186,7 @@ class Rig:
     def close(self) -> None:
         """A stream whose server has died cannot be closed, only killed."""
         self.link.wishes.put(Wishes(leave=True))
+        self._presence.close()
         self.learner.end()
         self.audio = self.link.audio.take() or self.audio
         self._children.pop("audio").end(0 if self._hung or self.audio.stage == "compiling" else GRACE_SECONDS)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from hearaid.arrays import Audio
 from hearaid.audio.choice import load_choice
 from hearaid.audio.clips import Clip
-from hearaid.audio.devices import devices_here, find_device
+from hearaid.audio.devices import devices_here, expect, find_device
 from hearaid.audio.limiter import Limiter
 from hearaid.audio.loudness import matching_gains
 from hearaid.audio.playback import Deck, Speaker
@@ -120,7 +120,8 @@ def play(
     warm_up(controls)
     # From here on nothing takes long, unless the audio server hangs.
     report(None)
-    device = find_device(devices_here(), load_choice().output, "output")
+    expect(output := load_choice().output)
+    device = find_device(devices_here(), output, "output")
     speaker = Speaker(device)
     audition = Audition(speaker.rate, speaker.channels, lambda: device_levels(None, device.key), controls)
     audition.take(tracks)

@@ -10,8 +10,9 @@ from hearaid.array.layout import Layout
 from hearaid.array.layouts import array_layout, list_layouts, load_layout, resolve_layout
 from hearaid.arrays import RATE, Audio
 from hearaid.audio.choice import PLAY_A_FILE, SIMULATED_ROOM, Choice
-from hearaid.audio.devices import Device, Kind, NoSound, find_device, list_devices
+from hearaid.audio.devices import Device, Kind, NoSound, find_device, forget_asio, list_devices
 from hearaid.audio.files import open_audio
+from hearaid.audio.pairing import automatic_output, belongs_to
 from hearaid.audio.source import MAX_CHANNELS
 from hearaid.errors import InputError
 from hearaid.fitting.levels import FULL_SCALE_DB
@@ -28,6 +29,7 @@ from hearaid.workbench.session import is_session, open_session
 
 _MOST_PHONE_CHANNELS = 2
 _USUAL_CHANNELS = 8
+_SLOW_HOST_APIS = ("MME", "Windows DirectSound")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Hardware:
     def find(cls, running: Plan | None = None) -> "Hardware":
         """It waits for another process. The devices of a running plan are kept, since ALSA hides those in use."""
         used = (running.input, running.output, running.late and running.late.device) if running else ()
+        if not running:
+            forget_asio()
         try:
             kept = list(dict.fromkeys(device for device in used if isinstance(device, Device)))
             others = [device for device in list_devices() if not any(map(device.same_as, kept))]
@@ -90,9 +94,17 @@ def cautions(plan: Plan) -> list[str]:
     """What the user should know before they listen."""
     if plan.output is None:
         return [f"There is no sound, since {plan.why_silent.rstrip('.')}. Everything else works."]
+    found = []
     if plan.captured and plan.output.follows_system:
-        return [f"The system may send {plan.output.name!r} to a loudspeaker if the earphones go. Choose them by name."]
-    return []
+        found += [
+            f"The system may send {plan.output.name!r} to a loudspeaker if the earphones go. Choose them by name."
+        ]
+    if plan.captured and plan.output.host_api in _SLOW_HOST_APIS:
+        found += [
+            f"{plan.output.host_api} delays the sound by 0.1 s or more, which is heard as an echo. "
+            "Choose the same devices with ASIO or WASAPI after their names."
+        ]
+    return found
 
 
 def late_input(channels: int, rate: int, settings: Settings, device: Device | None = None) -> Late:
@@ -114,6 +126,17 @@ def _checked(plan: Plan) -> Plan:
 def pinned(choice: Choice, plan: Plan) -> Choice:
     """The choice to remember. Microphones keep their output, even if the system's default changes."""
     return choice.model_copy(update={"output": plan.output.key}) if plan.captured and plan.output else choice
+
+
+def output_question(choice: Choice, plan: Plan) -> str:
+    """What the user must agree to before `plan` is heard or pinned, if anything."""
+    source, output = plan.input, plan.output
+    if choice.output or not (isinstance(source, Device) and output) or belongs_to(source, output):
+        return ""
+    return (
+        f"The microphones of {source.name} would play through {output.name}, which may be a loudspeaker. "
+        "A loudspeaker would howl."
+    )
 
 
 def layouts_for(device: Device) -> list[str]:
@@ -145,8 +168,9 @@ def _without_trailing_phone(layout: Layout) -> Layout:
 
 def _output(choice: Choice, hardware: Hardware, source: Device | Played) -> tuple[Device | None, str]:
     """A chosen output that is missing is never replaced by another."""
-    if choice.output is None and isinstance(source, Device) and source.outputs:
-        return source, ""
+    if choice.output is None and isinstance(source, Device):
+        own = automatic_output(hardware.devices, source)
+        return own, "" if own else f"{source.host_api} has no default output device: choose one"
     try:
         output = hardware.device(choice.output, "output")
     except NoSound as error:
