@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QKeyEvent, QWindow
 from PySide6.QtWidgets import (
     QAbstractButton,
     QApplication,
@@ -49,7 +49,7 @@ def _stops(item: QWidget | QLayout | None) -> Iterator[QWidget]:
 
 
 class KeyRules(QObject):
-    """M mutes even in a number field or a dialog, and Space presses the button that has the focus."""
+    """Ctrl+M mutes anywhere, M wherever it is not text, and Space presses the button that has the focus."""
 
     def __init__(self, state: AppState, parent: QObject) -> None:
         super().__init__(parent)
@@ -58,15 +58,29 @@ class KeyRules(QObject):
         assert isinstance(app, QApplication)
         # Only the widget with the focus is watched: a filter on the whole application would slow every event.
         app.focusChanged.connect(self._watch)
+        # An open menu takes the keys without taking the focus, but they still pass through the window.
+        app.focusWindowChanged.connect(self._watch_window)
+
+    def _watch_window(self, window: QWindow | None) -> None:
+        if window:
+            window.installEventFilter(self)
 
     def _watch(self, old: QWidget | None, new: QWidget | None) -> None:
         if old:
             old.removeEventFilter(self)
-        if new and not isinstance(new, QLineEdit) and not isinstance(new.window(), QFileDialog):
+        if new:
             new.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if not isinstance(event, QKeyEvent) or event.modifiers() not in _PLAIN:
+        if not isinstance(event, QKeyEvent):
+            return False
+        if event.key() == Qt.Key.Key_M and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            # It never unmutes, so it can be pressed again and again in a hurry.
+            self._state.set_muted(True)
+            return True
+        if event.modifiers() not in _PLAIN or not isinstance(watched, QWidget):
+            return False
+        if isinstance(watched, QLineEdit) or isinstance(watched.window(), QFileDialog):
             return False
         if event.type() == QEvent.Type.KeyPress and event.key() == Qt.Key.Key_M:
             if not event.isAutoRepeat():

@@ -15,7 +15,8 @@ from hearaid_ui.common.tabs import LazyTabs
 from hearaid_ui.common.theme import THEMES
 
 _KEYS = """Everywhere
-M\tmute
+Ctrl+M\tmute, even in a text field
+M\tmute or unmute
 Ctrl+1 to 4\tchoose a screen
 Tab\tthe next control
 

@@ -7,9 +7,10 @@ from typing import Any
 
 from PySide6.QtCore import QByteArray, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QWidget
+from PySide6.QtWidgets import QLineEdit, QMainWindow, QWidget
 
 from hearaid_ui.common.jobs import Runner
+from hearaid_ui.common.sound_bar import DialogBars, SoundBar
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.tabs import LazyTabs
 from hearaid_ui.common.theme import style_sheet
@@ -43,17 +44,17 @@ class MainWindow(QMainWindow):
         self.tabs = LazyTabs("Screens", makers, first or (last if last in SCREENS else None))
         self.demo = button("Play the demo", self.play_demo, tip="Hear a crowd, then the same with hearaid (Ctrl+D).")
         self.demo.setProperty("role", "invitation")
-        self.unmute = button("Muted: press M for sound", lambda: state.set_muted(False), "alarm")
+        self.sound = SoundBar(state)
         corner = QWidget()
-        corner.setLayout(row(self.unmute, self.demo))
+        corner.setLayout(row(self.sound, self.demo))
         corner.setContentsMargins(0, 0, 10, 4)
         self.tabs.setCornerWidget(corner)
-        self.unmute.setVisible(state.muted)
         self.setCentralWidget(self.tabs)
         self.menus = Menus(self, state, self.tabs, list(SCREENS))
         self._keys = KeyRules(state, self)
         self.compiler = Runner(self, process=True)
-        state.muted_changed.connect(self.unmute.setVisible)
+        self._dialog_bars = DialogBars(state, self)
+        self.tabs.currentChanged.connect(self._leave_text_field)
         state.screen_requested.connect(self.show_screen)
         state.open_requested.connect(lambda source: self.show_screen("Recordings").open(source))
         state.listen_requested.connect(lambda room: self.show_screen("Listen").listen_to(room))
@@ -99,6 +100,11 @@ class MainWindow(QMainWindow):
             screen.shutdown()
         self.tabs.built.clear()
         super().closeEvent(event)
+
+    def _leave_text_field(self) -> None:
+        """Qt gives the focus to a screen's first control. In a text field, M would type and not mute."""
+        if isinstance(self.focusWidget(), QLineEdit):
+            self.tabs.tabBar().setFocus()
 
     def _restyle(self) -> None:
         self.setStyleSheet(style_sheet(self.state.theme))

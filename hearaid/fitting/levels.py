@@ -1,17 +1,20 @@
 """How loud full scale is on each device, and the ceiling and gain cap that follow from it."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, Field
 
 from hearaid.arrays import Array
 from hearaid.errors import InputError
 from hearaid.settings.records import read_json, write_json
 from hearaid.settings.validation import validated
-from hearaid.storage import user_folder
+from hearaid.storage import user_folder, writing
 from hearaid.versions import unversioned
 
 FULL_SCALE_DB = 100.0
@@ -27,6 +30,7 @@ UNCALIBRATED_NOTICE = (
 ).replace("-", "−")
 
 _VERSION = 1
+_LOCK_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -95,6 +99,10 @@ class _Store(BaseModel):
     inputs: dict[str, _FullScale] = {}
     outputs: dict[str, _Output] = {}
 
+    def levels(self, source: str, sink: str, full_scale_db: float) -> Levels:
+        input_db, output = self.inputs.get(source, full_scale_db), self.outputs.get(sink)
+        return Levels(input_db, output.full_scale_db, output.ceiling_db) if output else Levels(input_db)
+
 
 def _path() -> Path:
     return user_folder() / "levels.json"
@@ -106,8 +114,17 @@ def _read() -> _Store:
     return validated(_Store, unversioned(read_json(path, "file of levels"), _VERSION, path), path)
 
 
-def _write(store: _Store) -> None:
-    write_json(_path(), {"version": _VERSION, **store.model_dump()})
+@contextmanager
+def _editing() -> Iterator[_Store]:
+    """No other writer comes between the reading and the writing."""
+    path = _path()
+    with writing(path):
+        try:
+            with FileLock(path.with_suffix(".lock"), timeout=_LOCK_SECONDS):
+                yield (store := _read())
+                write_json(path, {"version": _VERSION, **store.model_dump()})
+        except Timeout:
+            raise InputError(f"Cannot write {path}: another hearaid is holding it.") from None
 
 
 def input_level(device: str | None) -> float | None:
@@ -117,25 +134,29 @@ def input_level(device: str | None) -> float | None:
 
 def device_levels(input_device: str | None, output_device: str | None, full_scale_db: float = FULL_SCALE_DB) -> Levels:
     """The stored levels of two devices. `full_scale_db` serves for a file, or an input that is not calibrated."""
+    return _read().levels(input_device or "", output_device or "", full_scale_db)
+
+
+def known_levels(input_device: str | None = None, output_device: str | None = None) -> list[Levels]:
+    """Of every pair of devices, calibrated or not. A device that is named is the only one on its side."""
     store = _read()
-    input_db, output = store.inputs.get(input_device or "", full_scale_db), store.outputs.get(output_device or "")
-    return Levels(input_db, output.full_scale_db, output.ceiling_db) if output else Levels(input_db)
+    inputs = [input_device] if input_device else ["", *store.inputs]
+    outputs = [output_device] if output_device else ["", *store.outputs]
+    return list(dict.fromkeys(store.levels(source, sink, FULL_SCALE_DB) for source in inputs for sink in outputs))
 
 
 def save_input_level(device: str, full_scale_db: float | None) -> None:
     """Store an input's calibration, or forget it with None."""
-    store = _read()
-    store.inputs.pop(device, None)
-    if full_scale_db is not None:
-        store.inputs[device] = Levels(full_scale_db).input_db
-    _write(store)
+    with _editing() as store:
+        store.inputs.pop(device, None)
+        if full_scale_db is not None:
+            store.inputs[device] = Levels(full_scale_db).input_db
 
 
 def save_output_level(device: str, full_scale_db: float | None, ceiling_db: float = CEILING_DB) -> None:
     """Store an output's calibration and ceiling, or forget them with None."""
-    store = _read()
-    store.outputs.pop(device, None)
     checked = Levels(output_db=full_scale_db, ceiling_db=ceiling_db).output_db
-    if checked is not None:
-        store.outputs[device] = _Output(full_scale_db=checked, ceiling_db=ceiling_db)
-    _write(store)
+    with _editing() as store:
+        store.outputs.pop(device, None)
+        if checked is not None:
+            store.outputs[device] = _Output(full_scale_db=checked, ceiling_db=ceiling_db)

@@ -1,4 +1,5 @@
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -45,3 +46,10 @@ def test_the_tone_has_its_stated_level_under_any_ceiling(levels):
 def test_a_useless_measurement_is_refused(gain, message):
     with pytest.raises(InputError, match=message):
         steady_level((gain * np.sin(np.arange(800)))[:, None])
+
+
+def test_writers_at_the_same_time_lose_no_entry():
+    names = [f"device {number}" for number in range(16)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda name: (save_input_level(name, 90), save_output_level(name, 110)), names))
+    assert {device_levels(name, name) for name in names} == {Levels(90, 110)}

@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from PySide6.QtWidgets import QInputDialog
 
 from hearaid.audio.devices import Device
 from hearaid.fitting.audiogram import STANDARD_AUDIOGRAMS
-from hearaid.fitting.levels import UNCALIBRATED_NOTICE, device_levels
+from hearaid.fitting.levels import UNCALIBRATED_NOTICE, device_levels, input_level, save_input_level, save_output_level
 from hearaid.fitting.reader import read_audiogram
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.state import AppState
@@ -23,7 +24,14 @@ def state(qapp):
 
 
 @pytest.fixture
-def screen(qtbot, state, monkeypatch):
+def questions(monkeypatch):
+    questions = SimpleNamespace(asked=[], answer=True)
+    monkeypatch.setattr(dialogs, "confirm", lambda *args: questions.asked.append(args[2]) or questions.answer)
+    return questions
+
+
+@pytest.fixture
+def screen(qtbot, state, questions, monkeypatch):
     monkeypatch.setattr(module, "list_devices", lambda: [DEVICE])
     screen = module.FittingScreen(state)
     qtbot.addWidget(screen)
@@ -107,13 +115,22 @@ def test_a_bad_file_is_reported_and_nothing_is_lost(qtbot, screen, tmp_path):
     assert screen.editor.audiogram == STANDARD_AUDIOGRAMS["N2"]
 
 
-def test_the_last_audiogram_comes_back_but_not_in_use(qtbot, screen):
+def test_the_last_fitting_comes_back_whole_but_not_in_use(qtbot, screen):
     pick(screen, "S2")
     screen.in_use.click()
+    screen.form.editors["maximum_db_spl"].setValue(85)
     state = AppState()
     again = module.FittingScreen(state)
     qtbot.addWidget(again)
     assert again.editor.audiogram == STANDARD_AUDIOGRAMS["S2"] and state.audiogram is None
+    assert state.settings.fitting.maximum_db_spl == again.form.editors["maximum_db_spl"].value() == 85
+
+
+def test_kept_settings_from_a_newer_release_are_reported_and_left(qtbot, user_folder):
+    (path := user_folder / "fitting.json").write_text(text := '{"format": "hearaid fitting", "version": 2}')
+    qtbot.addWidget(screen := module.FittingScreen(AppState()))
+    screen.form.editors["ratio"].setValue(2)
+    assert "newer" in screen.banner.text() and path.read_text() == text
 
 
 def test_the_loss_can_be_heard_unaided(screen, state):
@@ -151,3 +168,56 @@ def test_the_window_shows_what_was_read_and_an_ear_with_no_response(qtbot, scree
     assert [line.getData()[0] is not None for line in screen.editor.chart.lines] == [True, False]
     table.item(0, 1).setData(0, 70.0)
     assert (screen.editor.audiogram.right, notes.isHidden()) == ((70, 70, 70), True)
+
+
+def test_a_louder_audiogram_asks_first_and_a_softer_one_does_not(qtbot, screen, state, questions):
+    pick(screen, "N3")
+    screen.in_use.click()
+    questions.asked.clear()
+    questions.answer = False
+    for code in ("N1", "N3", "N7"):
+        pick(screen, code)
+        qtbot.waitUntil(lambda: state.audiogram == screen.editor.audiogram == STANDARD_AUDIOGRAMS["N1"])
+    assert len(questions.asked) == 2 and all("dB louder" in text for text in questions.asked)
+
+
+def test_small_steps_of_a_setting_add_up_to_a_question(screen, state, questions):
+    save_output_level(DEVICE.key, 110)
+    pick(screen, "N5")
+    screen.in_use.click()
+    questions.answer, maximum = False, screen.form.editors["maximum_db_spl"]
+    for level in (85, 88, 90, 93):
+        maximum.setValue(level)
+    assert state.settings.fitting.maximum_db_spl == maximum.value() == 90
+    assert "up to 8 dB louder" in questions.asked[-1]
+
+
+@pytest.fixture
+def calibration(qtbot, state, questions):
+    qtbot.addWidget(dialog := CalibrationDialog(state, [DEVICE]))
+    return dialog
+
+
+def test_an_untouched_default_is_no_calibration(qtbot, calibration):
+    calibration.output.ceiling.setValue(90)
+    for side in (calibration.output, calibration.input):
+        calibration.banner.clear()
+        side.save_button.click()
+        assert "Nothing was measured" in calibration.banner.text()
+    assert not device_levels(None, DEVICE.key).calibrated and input_level(DEVICE.key) is None
+    calibration.output.full_scale.selectAll()
+    qtbot.keyClicks(calibration.output.full_scale, "100\t")
+    calibration.output.save_button.click()
+    assert device_levels(None, DEVICE.key).output_db == 100
+
+
+def test_every_change_of_levels_that_raises_the_sound_asks(calibration, questions):
+    save_output_level(DEVICE.key, 125)
+    save_input_level(DEVICE.key, 80)
+    calibration.refresh()
+    before, questions.answer = device_levels(DEVICE.key, DEVICE.key), False
+    calibration.input.full_scale.setValue(120)
+    for action in (calibration.input.save_button, calibration.input.forget_button, calibration.output.forget_button):
+        action.click()
+    assert [text.split()[6] for text in questions.asked] == ["40", "20", "45"]
+    assert device_levels(DEVICE.key, DEVICE.key) == before

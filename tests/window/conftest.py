@@ -30,7 +30,9 @@ def scene(tmp_path_factory):
 def window(qapp, user_folder):
     window = MainWindow(AppState(), "Recordings")
     window.show()
+    project = window.screen_named("Recordings").project
     yield window
+    project.unsaved = False
     window.close()
     window.deleteLater()
 

@@ -88,12 +88,12 @@ def test_a_screen_reader_hears_a_buttons_present_text(user):
 def test_one_key_mutes_even_in_a_number_field_and_shows_it_in_words(user):
     user.press("M")
     assert user.screen.player.controls.muted
-    assert user.window.unmute.isVisible()
+    assert user.window.sound.sign.text() == "Muted"
     user.click(user.screen.controls.favour)
     user.focus(user.screen.controls.direction)
     user.press("M")
     assert not user.state.muted
-    assert not user.window.unmute.isVisible()
+    assert user.window.sound.sign.text() == "No sound"
 
 
 def test_only_the_controls_that_a_method_heeds_are_enabled(user):

@@ -10,7 +10,7 @@ from hearaid.arrays import Audio
 from hearaid.audio.source import ArraySource
 from hearaid.workbench.programme import Controls, Status, Track
 from hearaid_ui.common.jobs import Runner
-from hearaid_ui.common.state import AppState
+from hearaid_ui.common.state import PLAYING, AppState
 
 _ENGINE = "hearaid.workbench.audition"
 _START_MS = 45_000
@@ -67,6 +67,7 @@ class Player(QObject):
         if self.controls != old:
             self._runner.tell(self.controls)
         if self.controls.playing != old.playing:
+            self._state.set_sounding(self, PLAYING if self.playing else "")
             self.playing_changed.emit(self.playing)
 
     def seek(self, seconds: float) -> None:

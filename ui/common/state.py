@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QObject, QSettings, Qt, Signal
 from PySide6.QtGui import QGuiApplication
 
+from hearaid.errors import InputError
+from hearaid.fitting.kept import keep_fitting, with_kept_fitting
+from hearaid.settings.fitting import FittingSettings
 from hearaid.settings.presets import changed, load_settings
 from hearaid.settings.schema import Settings
 from hearaid.storage import user_folder
@@ -15,7 +18,9 @@ from hearaid_ui.common.theme import DARK, LIGHT, THEMES, Theme, apply_palette
 
 if TYPE_CHECKING:
     from hearaid.fitting.audiogram import Audiogram
+    from hearaid.fitting.rise import Fitting
 
+LIVE, PLAYING = "Live sound", "Playing"
 _RECENT = 10
 
 
@@ -32,6 +37,8 @@ class AppState(QObject):
     presets_changed = Signal()
     theme_changed = Signal()
     muted_changed = Signal(bool)
+    sounding_changed = Signal()
+    fitting_not_kept = Signal(str)
     sound_claimed = Signal(object)
     """Emitted with itself by whatever is about to make sound. Everything else then falls silent."""
     open_requested = Signal(object)
@@ -47,7 +54,16 @@ class AppState(QObject):
         super().__init__()
         self.remembered = QSettings(str(user_folder() / "window.ini"), QSettings.Format.IniFormat)
         self.settings: Settings = load_settings()
+        self.unreadable_fitting = ""
+        """Why the last fitting's settings did not come back. Their file is then left as it is."""
+        try:
+            self.settings = with_kept_fitting(self.settings)
+        except InputError as error:
+            self.unreadable_fitting = f"{error} The fitting's settings are the defaults, and changes are not kept."
         self.audiogram: Audiogram | None = None
+        self.heard_fittings: list[Fitting] = []
+        """Those in force since the user last agreed to one, for `confirm.change_fitting`."""
+        self._sounding: dict[object, str] = {}
         self.simulate_loss: Audiogram | None = None
         """The loss that playback simulates, with or without a fitting."""
         self.muted = False
@@ -57,8 +73,13 @@ class AppState(QObject):
 
     def set_settings(self, settings: Settings) -> None:
         if settings != self.settings:
-            self.settings = settings
+            before, self.settings = self.settings, settings
             self.settings_changed.emit()
+            if settings.fitting != before.fitting and not self.unreadable_fitting:
+                try:
+                    keep_fitting(settings.fitting)
+                except InputError as error:
+                    self.fitting_not_kept.emit(str(error))
 
     def change(self, **changes: Any) -> None:
         """As in `change(strength=0.5)` or `change(fitting={"ratio": 2})`."""
@@ -79,9 +100,14 @@ class AppState(QObject):
         self.remembered.setValue("recent", json.dumps([list(map(str, each)) for each in kept]))
 
     def set_audiogram(self, audiogram: "Audiogram | None") -> None:
-        """An audiogram that came with an opened file must be confirmed first."""
-        if audiogram != self.audiogram:
-            self.audiogram = audiogram
+        """It asks nothing. Whatever the user does to a fitting goes through `confirm.change_fitting`."""
+        self.set_fitting(audiogram, self.settings.fitting)
+
+    def set_fitting(self, audiogram: "Audiogram | None", fitting: FittingSettings) -> None:
+        """Both at once, so that the new settings are never heard with the old audiogram."""
+        before, self.audiogram = self.audiogram, audiogram
+        self.set_settings(self.settings.model_copy(update={"fitting": fitting}))
+        if audiogram != before:
             self.fitting_changed.emit()
 
     def set_simulate_loss(self, simulate: "Audiogram | None") -> None:
@@ -93,6 +119,17 @@ class AppState(QObject):
         if muted != self.muted:
             self.muted = muted
             self.muted_changed.emit(muted)
+
+    @property
+    def sounding(self) -> str:
+        """LIVE or PLAYING while there is sound, muted or not."""
+        return next(filter(None, self._sounding.values()), "")
+
+    def set_sounding(self, source: object, sound: str) -> None:
+        before = self.sounding
+        self._sounding = {other: kind for other, kind in (self._sounding | {source: sound}).items() if kind}
+        if self.sounding != before:
+            self.sounding_changed.emit()
 
     def set_theme(self, name: str) -> None:
         self.remembered.setValue("theme", name)

@@ -117,7 +117,6 @@ def style_sheet(t: Theme) -> str:
     QPushButton[role="danger"]:checked {{ background: {t.error}; border-color: {t.error}; color: {t.on_accent}; }}
     QPushButton[role="invitation"] {{ background: transparent; border-color: {t.accent}; color: {t.accent};
         font-weight: 600; }}
-    QPushButton[role="alarm"] {{ background: {t.error}; border-color: {t.error}; color: {t.on_accent}; }}
     QPushButton::menu-indicator {{ subcontrol-position: right center; right: 5px; }}
     QPushButton:focus, QPushButton[role="primary"]:focus {{ border: 2px solid {t.text}; padding: 3px 10px; }}
     QPushButton:disabled, QPushButton[role="primary"]:disabled {{ background: transparent;

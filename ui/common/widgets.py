@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from hearaid_ui.common.accidents import guard
 from hearaid_ui.common.jobs import Runner
 
 W = TypeVar("W", bound=QWidget)
@@ -35,6 +36,8 @@ def tooltip(text: str) -> str:
 
 
 def named(widget: W, name: str, tip: str = "") -> W:
+    """Every control is made through this, which also guards it against accidents."""
+    guard(widget)
     widget.setAccessibleName(name)
     widget.setAccessibleDescription(tip)
     widget.setToolTip(tooltip(tip))

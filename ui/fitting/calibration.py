@@ -1,23 +1,25 @@
 """The dialog in which each device's level at full scale is measured and stored."""
 
-import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QGridLayout, QWidget
+from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QGridLayout, QLineEdit, QWidget
 
 from hearaid.audio.choice import load_choice
 from hearaid.audio.devices import Device, Kind
 from hearaid.errors import InputError
 from hearaid.fitting import levels as stored
 from hearaid.fitting.levels import CEILING_RANGE, FULL_SCALE_DB, FULL_SCALE_RANGE, Levels
+from hearaid.fitting.rise import output_levels
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.jobs import Runner
-from hearaid_ui.common.state import AppState
+from hearaid_ui.common.state import PLAYING, AppState
 from hearaid_ui.common.widgets import Banner, Card, button, column, combo, label, named, row
 
 _ENGINE = "hearaid.fitting.measuring"
 _TONE_SECONDS = 20
+_NOTICEABLE_DB = 0.5
 
 
 def _decibels(name: str, limits: Sequence[float], value: float = FULL_SCALE_DB) -> QDoubleSpinBox:
@@ -50,6 +52,13 @@ class _Side(Card):
         self.body.addLayout(column(self.devices, label(steps, wrap=True), self.action, self.grid, None, buttons))
         self.devices.currentIndexChanged.connect(dialog.refresh)
         self.setEnabled(False)
+        self.given = False
+        """Whether the level on show was stored, measured or typed. It may then be the default by chance."""
+
+    def typed_in(self, *boxes: QDoubleSpinBox) -> None:
+        for box in boxes:
+            for field in box.findChildren(QLineEdit):
+                field.textEdited.connect(lambda: setattr(self, "given", True))
 
     @property
     def device(self) -> Device:
@@ -66,9 +75,29 @@ class _Side(Card):
         self.status.setText("Not calibrated" if level is None else "Calibrated")
         self.forget_button.setEnabled(level is not None)
         self.full_scale.setValue(level or FULL_SCALE_DB)
+        self.given = level is not None
+
+    def save(self) -> None:
+        if self.given or self.full_scale.value() != FULL_SCALE_DB:
+            self.store(self.full_scale.value())
+        else:
+            self.dialog.banner.error(f"Nothing was measured for {self.device.key}. Measure its level, or type it in.")
+
+    def agreed(self, level: float | None) -> bool:
+        """Asks if any pair of devices would get louder, with the fitting in force."""
+        state, changes = self.dialog.state, self.changes(level)
+        fitting = state.audiogram, state.settings.fitting
+        rise = max((output_levels(fitting, new) - output_levels(fitting, old)).max() for old, new in changes)
+        effects = [f"lets sound be up to {rise:.0f} dB louder"] * bool(rise > _NOTICEABLE_DB)
+        effects += ["lifts the cap on the gain"] * any(new.calibrated > old.calibrated for old, new in changes)
+        text, action = f"This {' and '.join(effects)}.", "Forget" if level is None else "Save"
+        text += f" It is safe only if the level was measured on {self.device.key}." * (level is not None)
+        return not effects or dialogs.confirm(self, f"{action} the {self.kind} level?", text, action)
 
     def store(self, level: float | None) -> None:
         try:
+            if not self.agreed(level):
+                return
             self.write(level)
             self.refresh()
         except InputError as error:
@@ -80,7 +109,8 @@ class _Side(Card):
     def act(self) -> None:
         raise NotImplementedError
 
-    def save(self) -> None:
+    def changes(self, level: float | None) -> list[tuple[Levels, Levels]]:
+        """The levels before and after, of each pair of devices that this one is in."""
         raise NotImplementedError
 
     def write(self, level: float | None) -> None:
@@ -97,6 +127,7 @@ class _Input(_Side):
             "Enter the level, then measure."
         )
         super().__init__(dialog, "input", steps, "Measure for 2 s")
+        self.typed_in(self.full_scale)
 
     def act(self) -> None:
         self.dialog.banner.say("Measuring…")
@@ -106,6 +137,7 @@ class _Input(_Side):
         channel, dbfs = result
         level = self.reading.value() - dbfs
         self.full_scale.setValue(level)
+        self.given = True
         text = f"Channel {channel + 1} is at {dbfs:.1f} dBFS, so full scale is {level:.1f} dB SPL."
         if FULL_SCALE_RANGE[0] <= level <= FULL_SCALE_RANGE[1]:
             self.dialog.banner.say(f"{text} Save to keep it.")
@@ -113,8 +145,8 @@ class _Input(_Side):
             self.refresh()
             self.dialog.banner.error(f"{text} No microphone is like that: check the reading and the device.")
 
-    def save(self) -> None:
-        self.store(self.full_scale.value())
+    def changes(self, level: float | None) -> list[tuple[Levels, Levels]]:
+        return [(old, replace(old, input_db=level or FULL_SCALE_DB)) for old in stored.known_levels(self.device.key)]
 
     def write(self, level: float | None) -> None:
         stored.save_input_level(self.device.key, level)
@@ -136,7 +168,13 @@ class _Output(_Side):
         self._levels = Levels()
         self.reading.valueChanged.connect(lambda level: self.full_scale.setValue(level - self._levels.tone_dbfs))
         self.full_scale.valueChanged.connect(lambda level: self.reading.setValue(level + self._levels.tone_dbfs))
-        dialog.runner.busy_changed.connect(lambda _: self.action.setText("Play the tone"))
+        self.typed_in(self.reading, self.full_scale)
+        dialog.runner.busy_changed.connect(lambda _: self._show_tone(False))
+        dialog.finished.connect(lambda: self._show_tone(False))
+
+    def _show_tone(self, playing: bool) -> None:
+        self.action.setText("Stop the tone" if playing else "Play the tone")
+        self.dialog.state.set_sounding(self, PLAYING if playing else "")
 
     def act(self) -> None:
         dialog = self.dialog
@@ -148,16 +186,11 @@ class _Output(_Side):
             dialog.state.sound_claimed.emit(dialog)
             dialog.banner.say(f"The tone is 1 kHz at {self._levels.tone_dbfs:g} dBFS, for {_TONE_SECONDS} s.")
             dialog.runner.start(f"{_ENGINE}:play_tone", self.device, self._levels, _TONE_SECONDS, last=True)
-            self.action.setText("Stop the tone")
+            self._show_tone(True)
 
-    def save(self) -> None:
-        new = Levels(output_db=self.full_scale.value(), ceiling_db=self.ceiling.value())
-        rise = max(20 * math.log10(new.ceiling / self._levels.ceiling), new.trim_db - self._levels.trim_db)
-        effects = [f"lets sound be up to {rise:.0f} dB louder"] * (rise > 0.5)
-        effects += ["lifts the cap on the gain"] * (not self._levels.calibrated)
-        text = f"This {' and '.join(effects)}. It is safe only if the level was measured on {self.device.key}."
-        if not effects or dialogs.confirm(self, "Save the output level?", text, "Save"):
-            self.store(new.output_db)
+    def changes(self, level: float | None) -> list[tuple[Levels, Levels]]:
+        known = stored.known_levels(None, self.device.key)
+        return [(old, replace(old, output_db=level, ceiling_db=self.ceiling.value())) for old in known]
 
     def write(self, level: float | None) -> None:
         stored.save_output_level(self.device.key, level, self.ceiling.value())

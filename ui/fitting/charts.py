@@ -113,6 +113,8 @@ class AudiogramChart(_FrequencyPlot):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         level = STEP_DB * round(self._place(event).y() / STEP_DB)
+        # A question that opens during a drag takes the button's release.
+        self._dragging &= bool(event.buttons() & Qt.MouseButton.LeftButton)
         if self._dragging and level != self._levels[self.ear, self.column]:
             self.moved.emit(self.ear, self.column, level)
 

@@ -17,6 +17,7 @@ from hearaid.fitting.levels import UNCALIBRATED_NOTICE, Levels, at_level, device
 from hearaid.fitting.prescription import SPEECH_DB, nal_r, speech_gain
 from hearaid.fitting.reader import read_audiogram, write_audiogram
 from hearaid.settings.fitting import FittingSettings
+from hearaid.settings.presets import changed
 from hearaid.storage import user_folder
 from hearaid_ui.common.form import SettingsForm
 from hearaid_ui.common.jobs import Runner
@@ -25,7 +26,7 @@ from hearaid_ui.common.state import AppState
 from hearaid_ui.common.widgets import Banner, Card, button, column, label, named, row, scrolling, set_role
 from hearaid_ui.fitting.calibration import CalibrationDialog
 from hearaid_ui.fitting.charts import SPEECH_LEVELS, GainPlot
-from hearaid_ui.fitting.confirm import confirm_fitting
+from hearaid_ui.fitting.confirm import change_fitting
 from hearaid_ui.fitting.editor import AudiogramEditor
 from hearaid_ui.fitting.source import AudiogramSource
 
@@ -47,6 +48,8 @@ class FittingScreen(QWidget):
         self._show(state.audiogram or self._remembered())
         self._follow()
         self._read_levels()
+        if state.unreadable_fitting:
+            self.banner.error(state.unreadable_fitting)
 
     def _lay_out(self) -> None:
         state = self._state
@@ -81,7 +84,8 @@ class FittingScreen(QWidget):
         self.source.picked.connect(self._change)
         self.source.opened.connect(self._opened)
         self.source.said.connect(self.banner.say)
-        self.form.edited.connect(lambda key, value: state.change(fitting={key: value}))
+        self.form.edited.connect(self._set)
+        state.fitting_not_kept.connect(self.banner.error)
         self.in_use.toggled.connect(self._apply)
         self.simulate.toggled.connect(self._apply)
         self.capped.toggled.connect(self._draw)
@@ -98,7 +102,8 @@ class FittingScreen(QWidget):
 
     def shutdown(self) -> None:
         if self._settling.isActive():
-            self._apply()
+            self._settling.stop()
+            self._keep()
         for dialog in self.findChildren(CalibrationDialog):
             dialog.reject()
         for worker in (self._lister, self._voices, self.source.runner, self.player):
@@ -130,18 +135,27 @@ class FittingScreen(QWidget):
         self.banner.clear()
         self.in_use.setChecked(False)
         self._change(audiogram)
-        self.in_use.setChecked(confirm_fitting(self, audiogram, self._state.settings.fitting))
+        change_fitting(self, self._state, audiogram, self._state.settings.fitting, from_file=True)
+
+    def _set(self, key: str, value: object) -> None:
+        state = self._state
+        if not change_fitting(self, state, state.audiogram, changed(state.settings, fitting={key: value}).fitting):
+            self._draw()
 
     def _apply(self) -> None:
         self._settling.stop()
-        audiogram = self.editor.audiogram
+        state, audiogram = self._state, self.editor.audiogram
         aided, simulated = (audiogram if box.isChecked() else None for box in (self.in_use, self.simulate))
-        if self._state.audiogram != aided:
-            self._state.set_audiogram(aided)
-        self._state.set_simulate_loss(simulated)
+        if change_fitting(self, state, aided, state.settings.fitting):
+            state.set_simulate_loss(simulated)
+        else:
+            self._follow()
+        self._keep()
+
+    def _keep(self) -> None:
         if self._last:
             with suppress(InputError):
-                write_audiogram(self._last, audiogram)
+                write_audiogram(self._last, self.editor.audiogram)
 
     def _follow(self) -> None:
         state = self._state

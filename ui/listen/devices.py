@@ -12,6 +12,7 @@ from hearaid.array.layout import Layout
 from hearaid.array.layouts import list_layouts, save_layout
 from hearaid.audio.choice import PLAY_A_FILE, SIMULATED_ROOM, Choice, load_choice, save_choice
 from hearaid.audio.devices import Device, Kind
+from hearaid.audio.pairing import automatic_output
 from hearaid.live.plan import Plan
 from hearaid.settings.live import LiveSettings
 from hearaid.storage import user_folder
@@ -121,7 +122,8 @@ class DevicesCard(Card):
         device = next((each for each in inputs if each.key == choice.input), None)
         microphones = [(each.key, each.key) for each in inputs]
         _fill(self.input, [(name, name) for name in (SIMULATED_ROOM, PLAY_A_FILE)] + microphones, choice.input, missing)
-        usual = device if device and device.outputs else next((each for each in outputs if each.default_output), None)
+        system = next((each for each in outputs if each.default_output), None)
+        usual = automatic_output(outputs, device) if device else system
         unchosen = f"Automatic: {usual.name}" if usual else "None found" if self.hardware else "Looking…"
         _fill(self.output, [(unchosen, None), *((each.key, each.key) for each in outputs)], choice.output, missing)
         names = layouts_for(device) if device else list_layouts() if choice.input == PLAY_A_FILE else []

@@ -18,12 +18,12 @@ from hearaid.live.status import Notice
 from hearaid.scenes.recipe import Recipe
 from hearaid.scenes.spec import SceneSpec
 from hearaid.settings.schema import Settings
-from hearaid.workbench.listening import Hardware, cautions, make_plan, pinned, with_phone
+from hearaid.workbench.listening import Hardware, cautions, make_plan, output_question, pinned, with_phone
 from hearaid.workbench.live_session import calibration_for, describe_take
 from hearaid.workbench.session import Session
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.jobs import Runner
-from hearaid_ui.common.state import AppState
+from hearaid_ui.common.state import LIVE, AppState
 from hearaid_ui.common.widgets import Banner, button, column, row, scrolling
 from hearaid_ui.listen.devices import DevicesCard
 from hearaid_ui.listen.phone import PhoneControl
@@ -116,7 +116,7 @@ class ListenScreen(QWidget):
         self.listener.close()
         self._recipe, self.plan = recipe, None
         self.devices.change(remember=False, input=SIMULATED_ROOM)
-        self._prepare(self._open, self.listener.listen)
+        self._prepare(self._listen)
 
     def set_phone(self, phone: tuple[int, int] | None) -> None:
         """Add a phone with so many channels at this rate, whose sound goes to `listener.deliver`, or remove it."""
@@ -155,7 +155,7 @@ class ListenScreen(QWidget):
 
     @property
     def _starting(self) -> bool:
-        return self.listener.listen in self._actions
+        return self._listen in self._actions
 
     def _is_chosen(self, plan: Plan | None) -> bool:
         """A stream runs on for a moment after another input is chosen."""
@@ -176,8 +176,8 @@ class ListenScreen(QWidget):
         if plan is not self.plan:
             self._show_plan(plan)
             self.banner.clear()
-            for caution in cautions(plan):
-                self._say(Notice("warning", caution))
+            if found := cautions(plan):
+                self._say(Notice("warning", " ".join(found)))
         actions, self._actions = self._actions, []
         for action in actions:
             action()
@@ -197,9 +197,24 @@ class ListenScreen(QWidget):
     def _open(self) -> None:
         assert self.plan
         self._state.sound_claimed.emit(self)
-        if (choice := pinned(self.devices.choice, self.plan)) != self.devices.choice:
-            self.devices.set_choice(choice)
+        if not output_question(self.devices.choice, self.plan):
+            self._pin(self.plan)
         self.listener.open(self.plan)
+
+    def _pin(self, plan: Plan) -> None:
+        if (choice := pinned(self.devices.choice, plan)) != self.devices.choice:
+            self.devices.set_choice(choice)
+
+    def _listen(self) -> None:
+        plan = self.plan
+        assert plan
+        if question := output_question(self.devices.choice, plan):
+            if not dialogs.confirm(self, "Is this output a pair of earphones?", question, "They are earphones"):
+                return
+            self._pin(plan)
+        if self.plan:
+            self._open()
+            self.listener.listen()
 
     def _toggle(self) -> None:
         status = self.listener.status
@@ -208,10 +223,9 @@ class ListenScreen(QWidget):
         elif status.phase == "lost" and status.plan and status.plan == self.plan:
             # The very same devices, or none: a new plan could do without the one that was lost.
             self.banner.clear()
-            self._open()
-            self.listener.listen()
+            self._listen()
         else:
-            self._prepare(self._open, self.listener.listen)
+            self._prepare(self._listen)
 
     def _choose(self) -> None:
         """Sound stops, so that no new input or output is ever heard by surprise."""
@@ -319,4 +333,5 @@ class ListenScreen(QWidget):
         if told != self._told and (told[0] or self._told[0]):
             self._state.listening_changed.emit(*told)
         self._told = told
+        self._state.set_sounding(self, LIVE if self.listener.wanted else "")
         leave_a_core(self.listener.wanted)

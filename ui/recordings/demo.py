@@ -35,7 +35,7 @@ class Demos(QObject):
         project, demo, self.current = self._project, DEMOS[name], name
 
         def process() -> None:
-            project.process([load_settings(method=demo.method)])
+            project.process([load_settings(method=demo.method)], demo=True)
 
         def show(folder: Path) -> None:
             if self.current == name:

@@ -25,11 +25,12 @@ class Files(QObject):
         super().__init__(screen)
         self._project, self._screen, self._state = project, screen, project.state
 
-    def may_close(self) -> bool:
+    def may_close(self, quitting: bool = False) -> bool:
         if self._project.saving:
             return dialogs.may_stop_saving(self._screen)
         text = f"The results for {self._project.opened.title} are not saved."
-        return not self._project.costly or dialogs.confirm(self._screen, "Unsaved results", text, "Discard them")
+        at_stake = self._project.costly or (quitting and self._project.unsaved and bool(self._project.takes))
+        return not at_stake or dialogs.confirm(self._screen, "Unsaved results", text, "Discard them")
 
     def open(self, paths: Sequence[Path]) -> None:
         if paths and self.may_close():
@@ -93,12 +94,9 @@ class Files(QObject):
         state.set_settings(with_fitting(session.settings, state.settings))
         fitting = (session.audiogram, session.settings.fitting)
         if session.audiogram and fitting != (state.audiogram, state.settings.fitting):
-            from hearaid_ui.fitting.confirm import confirm_fitting
+            from hearaid_ui.fitting.confirm import change_fitting
 
-            if confirm_fitting(screen, session.audiogram, session.settings.fitting):
-                state.set_settings(session.settings)
-                state.set_audiogram(session.audiogram)
-            else:
+            if not change_fitting(screen, state, session.audiogram, session.settings.fitting, from_file=True):
                 self._project.declined["audiogram"] = state.audiogram
                 self._project.said.emit("The session's fitting is not in use.", "info")
         if (devices := session.devices) and devices != load_choice():

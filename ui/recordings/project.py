@@ -45,7 +45,7 @@ class Project(QObject):
         self.declined: dict[str, object] = {}
         """For an opened session's "audiogram" or "devices" that the user turned down, what stayed in force instead."""
         self.unsaved = False
-        self.opening = False
+        self.opening = self._demo = False
         self._doing = ""
         self.reader = Runner(self, process=True)
         """For quick jobs. It loads no method, so it answers even while `worker` compiles."""
@@ -124,8 +124,10 @@ class Project(QObject):
         session = self.session.model_copy(update={"reference": path})
         self.work("Scoring", f"{_MAKING}:assess", session, session.results, then=arrived)
 
-    def process(self, variants: Sequence[Settings], timed: bool = False) -> None:
+    def process(self, variants: Sequence[Settings], timed: bool = False, demo: bool = False) -> None:
+        """A `demo`'s result is not the user's work, so it never counts as unsaved."""
         if self.ready:
+            self._demo = demo
             self.work("Processing", f"{_MAKING}:make_takes", self.session, variants, self._scratch.folder, timed)
 
     def choose(self, take: Take | None) -> None:
@@ -208,7 +210,7 @@ class Project(QObject):
         else:
             take = _named(take, self._free_name(take.saved.settings), take.saved.seconds)
             self.takes.append(take)
-        self.take, self.unsaved = take, True
+        self.take, self.unsaved = take, self.unsaved or not self._demo
         self.takes_changed.emit()
         self.made.emit()
 

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QButtonGroup, QCheckBox, QSlider, QWidget
 
 from hearaid.fitting.levels import UNCALIBRATED_NOTICE
 from hearaid.workbench.programme import Track
+from hearaid_ui.common.accidents import HARMLESS
 from hearaid_ui.common.player import Player
 from hearaid_ui.common.widgets import button, clock, column, combo, label, named, row, tooltip
 from hearaid_ui.recordings.project import Project
@@ -36,6 +37,7 @@ class Transport(QWidget):
         self.results.setMinimumContentsLength(16)
         self.results.activated.connect(self.hear_take)
         self.place = named(QSlider(Qt.Orientation.Horizontal), "Place in the recording")
+        self.place.setProperty(HARMLESS, True)
         self.place.setSingleStep(_TICKS_A_SECOND)
         self.place.valueChanged.connect(lambda ticks: player.seek(ticks / _TICKS_A_SECOND))
         self._time = label(role="muted")
