@@ -132,11 +132,12 @@ def _told_apart(devices: Iterable[Device]) -> list[Device]:
     return named
 
 
-def list_devices() -> list[Device]:
+def list_devices(asio: bool = True) -> list[Device]:
     """The devices that are connected now. It waits for another process, so keep it off the window's thread."""
     global _asio_devices
     command = [sys.executable, "-P", "-m", __name__]
-    known, environment = _asio_devices, {name: value for name, value in os.environ.items() if name != _LOAD_ASIO}
+    known = _asio_devices if asio else []
+    environment = {name: value for name, value in os.environ.items() if name != _LOAD_ASIO}
     if known is None:
         # On Windows, many interfaces offer more than two inputs only through ASIO.
         environment[_LOAD_ASIO] = "1"

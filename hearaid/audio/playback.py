@@ -8,6 +8,7 @@ import numpy as np
 
 from hearaid.arrays import Audio
 from hearaid.audio.devices import Device, NoSound, device_index, expect, open_on, portaudio, refusal
+from hearaid.audio.presence import Presence
 from hearaid.audio.samples import cross_fade, finite
 from hearaid.audio.source import Source
 
@@ -75,6 +76,7 @@ class Speaker:
         self._device = device
         self._blocks: queue.Queue[Audio] = queue.Queue(_BLOCKS_AHEAD)
         self._stream: Any = None
+        self._presence = Presence({})
 
     def start(self, exclusive: bool = False) -> None:
         expect(self._device.key)
@@ -91,9 +93,12 @@ class Speaker:
             self._stream.start()
         except sounddevice.PortAudioError as error:
             raise NoSound(f"{self._device.key} cannot be opened: {refusal(error)}") from error
+        self._presence = Presence({"output": self._device})
 
     def write(self, block: Audio) -> None:
         """Waits for room, and so keeps the caller at the device's pace."""
+        if self._presence.lost:
+            raise NoSound(self._presence.lost)
         try:
             self._blocks.put(block, timeout=_PATIENCE_SECONDS)
         except queue.Full:
@@ -104,6 +109,7 @@ class Speaker:
             self.write(np.zeros((self.frames, self.channels), np.float32))
 
     def close(self) -> None:
+        self._presence.close()
         self._stream.close()
 
     def _fill(self, out: Audio, *_: object) -> None:

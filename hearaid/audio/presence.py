@@ -34,7 +34,7 @@ class Presence:
         while not (self.lost or self._closed.wait(_PAUSE_SECONDS)):
             # A list that cannot be had says nothing about the device.
             with suppress(NoSound):
-                listed = list_devices()
+                listed = list_devices(asio=False)
                 for kind, device in self._watched.items():
                     if not any(map(device.same_as, listed)):
                         self.lost = f"The {kind} device {device.key} was lost."

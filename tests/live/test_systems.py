@@ -7,11 +7,12 @@ import subprocess
 from dataclasses import asdict
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
-from hearaid.audio import devices, presence
+from hearaid.audio import devices, playback, presence
 from hearaid.audio.choice import Choice, load_choice, save_choice
-from hearaid.audio.devices import Device
+from hearaid.audio.devices import Device, NoSound
 from hearaid.cli.main import main
 from hearaid.live import duplex, rig
 from hearaid.settings.presets import load_settings
@@ -98,7 +99,7 @@ def test_the_window_plays_on_no_other_device_without_a_yes(qtbot, monkeypatch, a
 def test_a_device_that_is_unplugged_under_a_running_stream_ends_it(monkeypatch):
     listed = list(LISTED)
     monkeypatch.setattr(presence, "_PAUSE_SECONDS", 0.01)
-    monkeypatch.setattr(presence, "list_devices", lambda: list(listed))
+    monkeypatch.setattr(presence, "list_devices", lambda asio: list(listed))
     monkeypatch.setattr(
         rig, "_Child", lambda *_: SimpleNamespace(alive=True, pid=0, cpu_seconds=0, end=lambda *_: None)
     )
@@ -108,6 +109,21 @@ def test_a_device_that_is_unplugged_under_a_running_stream_ends_it(monkeypatch):
     wait_until(lambda: running.watch()[0])
     assert running.watch()[0] == "The output device Jabra, Core Audio was lost."
     running.close()
+
+
+def test_playback_ends_when_its_device_is_unplugged(monkeypatch):
+    stream, fill, silence = SimpleNamespace(start=lambda: None), [], np.zeros((16, 2))
+    monkeypatch.setattr(presence, "_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(presence, "list_devices", lambda asio: LISTED[:3])
+    monkeypatch.setattr(
+        playback,
+        "portaudio",
+        lambda: SimpleNamespace(OutputStream=lambda *_, callback, **__: fill.append(callback) or stream),
+    )
+    monkeypatch.setattr(playback, "device_index", lambda *_: 0)
+    (speaker := playback.Speaker(LISTED[3])).start()
+    with pytest.raises(NoSound, match="Jabra, Core Audio was lost"):
+        wait_until(lambda: speaker.write(silence) or fill[0](silence))
 
 
 @pytest.mark.parametrize(

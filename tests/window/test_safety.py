@@ -109,7 +109,7 @@ def test_every_dialog_shows_that_sound_is_live_and_can_mute_it(user, show):
             user.wait(lambda: QApplication.activeWindow() is dialog)
             QApplication.processEvents()
             bar = dialog.findChild(SoundBar)
-            seen.append((bar.sign.text(), bar.isVisible() and dialog.rect().contains(bar.geometry())))
+            seen.append((bar.sign.text(), bar.isVisible() and bar.width() >= bar.sizeHint().width()))
             user.press("Ctrl+M")
             seen.append(bar.sign.text())
             bar.mute.click()

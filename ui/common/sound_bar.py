@@ -1,7 +1,7 @@
 """Mute and the sign that there is sound, on every screen and in every dialog."""
 
 from PySide6.QtCore import QObject, Qt
-from PySide6.QtWidgets import QApplication, QDialog, QWidget
+from PySide6.QtWidgets import QApplication, QDialog, QGridLayout, QWidget
 
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.widgets import button, label, row, set_role
@@ -52,3 +52,6 @@ class DialogBars(QObject):
             bar.setContentsMargins(10, 8, 10, 0)
             layout.setMenuBar(bar)
             bar.show()
+            if isinstance(layout, QGridLayout):
+                # A message box is only as wide as its grid, which does not count the bar.
+                layout.setColumnMinimumWidth(layout.columnCount() - 1, bar.sizeHint().width())
