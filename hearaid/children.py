@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from multiprocessing.process import BaseProcess
 from typing import Any
 
@@ -29,6 +30,13 @@ def _enter(entry: str, allowed: set[int], *arguments: Any) -> None:
     _CORES.update(allowed)
     leave_a_core(False)
     pkgutil.resolve_name(entry)(*arguments)
+
+
+def on_termination(handler: Callable[..., object]) -> Callable[[], object]:
+    """Handle SIGTERM and, unless `nohup` has turned it off, the closing of the terminal. Returns what undoes that."""
+    numbers = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+    previous = {each: signal.signal(each, handler) for each in numbers if signal.getsignal(each) != signal.SIG_IGN}
+    return lambda: [signal.signal(*each) for each in previous.items()]
 
 
 def cores() -> int:

@@ -18,6 +18,7 @@ from tqdm import tqdm
 from hearaid.array.layouts import describe_layout
 from hearaid.audio.choice import PLAY_A_FILE, SIMULATED_ROOM, Choice, load_choice, save_choice
 from hearaid.audio.devices import NoSound
+from hearaid.children import on_termination
 from hearaid.cli import options
 from hearaid.cli.listen_phone import TerminalPhone, phone_place
 from hearaid.errors import InputError
@@ -62,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
     remote = TerminalPhone(listener, plan, settings, audiogram, where, _say)
     # With a fitting the chain only turns down, and the volume that is shown must be the one that is heard.
     session = _Session(listener, remote, args.seconds or math.inf, _LOUDEST_DB if audiogram is None else 0.0)
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    restore_signals = on_termination(signal.default_int_handler)
     try:
         session.set_volume(args.volume or 0.0)
         if where:
@@ -78,7 +79,7 @@ def run(args: argparse.Namespace) -> int:
         listener.close()
         remote.phone.shutdown()
         listener.shutdown()
-        signal.signal(signal.SIGTERM, previous)
+        restore_signals()
     session.tell()
     if args.json:
         options.print_json({"method": settings.method} | session.summary(plan))

@@ -70,7 +70,7 @@ class TerminalPhone:
             self._advice = lines, now
         elif now - self._advice[1] > _LASTING_SECONDS:
             self._advice = lines, float("inf")
-            self._say(*(lines or ["The phone is in step with the ears."] * (state.stage == "paired")))
+            self._say(*(lines or ["The phone is listening."] * (state.stage == "paired")))
 
     def _announce(self, state: PhoneState) -> None:
         if state.error and not self._ever_open:

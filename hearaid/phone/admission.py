@@ -4,9 +4,11 @@ import secrets
 import time
 from collections.abc import Callable
 
+NEW_CODE = "On the computer, add the phone, and scan the code that it shows."
+
 
 class Refusal(Exception):
-    """An HTTP status, and a line for the person who holds the phone."""
+    """An HTTP status and its cause. Where a person may read it, a second line gives their next step."""
 
     def __init__(self, status: int, text: str) -> None:
         super().__init__(text)
@@ -27,11 +29,13 @@ class Pairing:
     def check(self, code: str) -> None:
         """Looking at the page does not use the code up, since a browser asks again after its warning."""
         if not _same(code, self.code):
-            raise Refusal(403, "This code is not the one that the computer shows. Scan it again.")
+            raise Refusal(403, f"This code is not the one that the computer shows\n{NEW_CODE}")
         if self._token:
-            raise Refusal(403, "This code has been used. Remove the phone on the computer, and add it again.")
+            raise Refusal(
+                403, f"This code has been used\nIf a phone is still added on the computer, remove it. {NEW_CODE}"
+            )
         if self._now() >= self._ends:
-            raise Refusal(403, "This code has expired. Get a new one on the computer.")
+            raise Refusal(403, "This code has expired\nAsk the computer for a new code, and scan that one.")
 
     def redeem(self, code: str) -> str:
         self.check(code)
@@ -54,5 +58,5 @@ class Allowance:
         now = self._now()
         self._left, self._then = min(self._most, self._left + (now - self._then) * self._per_second), now
         if amount > self._left:
-            raise Refusal(429, "Too much is being sent. Wait a moment.")
+            raise Refusal(429, "The computer is busy\nWait a moment, then load this page again.")
         self._left -= amount

@@ -26,13 +26,13 @@ def advice(phone: PhoneState, status: Status) -> list[str]:
     elif not plan or status.phase in ("closed", "lost"):
         lines = ["The phone is ready. It joins when you calibrate or listen."]
     elif late.state != "aligned" and not plan.captured:
-        lines = ["The phone hears the real room and this input does not, so it cannot join."]
+        lines = ["A phone cannot help with a file or a simulated room. Choose microphones as the input."]
     elif late.state != "aligned":
-        lines = ["Finding the phone's delay. It must hear what the ears hear."]
+        lines = ["The phone is getting ready. Put it where it hears what you hear."]
     elif plan.remote and (late.late_ms or 0) + _JITTER_MS > 1000 * plan.remote.delay / RATE:
         lines = [f"The phone is too late to be heard. Let the ears wait {(late.late_ms or 0) + 50:.0f} ms or more."]
     elif status.learner.facts.get("phone_used") is False and status.countdown is None:
-        lines = ["The learner does without the phone so far. Calibrate again to bring it in."]
+        lines = ["The phone is not in use yet. Calibrate again to bring it in."]
     else:
         lines = []
     if phone.format and phone.format.processing:

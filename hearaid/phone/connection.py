@@ -12,9 +12,7 @@ from typing import Any
 from hearaid.arrays import Audio
 from hearaid.children import spawn
 from hearaid.live.shared import Slot
-from hearaid.phone.messages import Desk, Failed, Message, Packet
-
-_GRACE_SECONDS = 3
+from hearaid.phone.messages import FAREWELL_SECONDS, Desk, Ending, Failed, Message, Packet
 
 
 class Connection:
@@ -36,9 +34,9 @@ class Connection:
     def messages(self) -> list[Message]:
         return [self._messages.get() for _ in range(self._messages.qsize())]
 
-    def close(self) -> None:
+    def close(self, ending: Ending) -> None:
         self._closed_at = time.monotonic()
-        self.desk.put(Desk("removed"))
+        self.desk.put(Desk(ending))
 
     def join(self) -> None:
         self._thread.join()
@@ -52,7 +50,7 @@ class Connection:
             while self._closed_at is None:
                 if ours.poll(0.1):
                     self._take(ours.recv())
-            while time.monotonic() - self._closed_at < _GRACE_SECONDS:
+            while time.monotonic() - self._closed_at < FAREWELL_SECONDS:
                 if ours.poll(0.1):
                     ours.recv_bytes()
         if process:

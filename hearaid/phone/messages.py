@@ -6,6 +6,12 @@ from typing import Literal, NamedTuple
 from hearaid.arrays import Audio
 
 QUIETEST_DB = -40.0
+FAREWELL_SECONDS = 3
+"""How long the server may wait to tell the page of an ending."""
+
+Stage = Literal["idle", "apart", "calibrating", "searching", "aligned"]
+"""In the stage "apart" the input is a file or a simulated room, which no phone can hear."""
+Ending = Literal["removed", "quit", "failed"]
 
 
 class Opened(NamedTuple):
@@ -47,7 +53,8 @@ Message = Opened | Failed | Paired | Format | Packet | Wish
 class Desk:
     """All that the phone is ever told."""
 
-    state: Literal["idle", "calibrating", "searching", "aligned", "removed"] = "idle"
+    state: Stage | Ending = "idle"
+    playing: bool = False
     volume_db: float = 0
     limit_db: float = 0
     strength: float = 0

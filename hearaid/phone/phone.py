@@ -10,10 +10,12 @@ from hearaid.live.controller import Listener
 from hearaid.live.status import Status
 from hearaid.phone.addresses import Address
 from hearaid.phone.connection import Connection
-from hearaid.phone.messages import QUIETEST_DB, Desk, Failed, Format, Message, Opened, Paired, Wish
+from hearaid.phone.messages import QUIETEST_DB, Desk, Ending, Failed, Format, Message, Opened, Paired, Stage, Wish
 
 CODE_SECONDS = 300
 _SILENT_SECONDS = 1.5
+_MOST_RISE_DB = 3
+"""For one wish, since the page may not yet know how low the volume is."""
 
 
 @dataclass(frozen=True)
@@ -67,19 +69,19 @@ class Phone:
         self.state = PhoneState("opening", address)
         self._connection = Connection(address.ip, port, CODE_SECONDS, self._deliver)
 
-    def close(self, error: str = "") -> None:
+    def close(self, error: str = "", ending: Ending = "removed") -> None:
         """A volume that the phone turned down becomes the computer's, so that nothing gets louder."""
         before, self.state = self.state, PhoneState(error=error)
         self.limit_db, self.turned_down_db = self.volume_db, 0.0
         if self._connection:
-            self._connection.close()
+            self._connection.close("failed" if error else ending)
             self._closing, self._connection = [*self._closing[-3:], self._connection], None
         if before.format:
             self._set_format(None)
 
     def shutdown(self) -> None:
         self.state = PhoneState()
-        self.close()
+        self.close(ending="quit")
         for connection in self._closing:
             connection.join()
 
@@ -120,7 +122,7 @@ class Phone:
             case Failed(cause):
                 self.close(cause)
             case Wish("volume_db", value):
-                self.turned_down_db = max(self.limit_db - value, 0)
+                self.turned_down_db = max(self.limit_db - min(value, self.volume_db + _MOST_RISE_DB), 0)
                 self.set_limit(self.limit_db)
             case Wish("strength", value):
                 self._set_strength(value)
@@ -137,10 +139,9 @@ class Phone:
             self._own_mute = "in force"
         elif self._own_mute == "in force":
             self._own_mute = ""
-        running = status.phase not in ("closed", "lost")
-        found: Literal["aligned", "searching"] = "aligned" if status.late.state == "aligned" else "searching"
         return Desk(
-            "idle" if not running else "calibrating" if status.countdown is not None else found,
+            _stage(status),
+            status.phase == "listening",
             self.volume_db,
             self.limit_db,
             wishes.strength,
@@ -148,3 +149,12 @@ class Phone:
             mute_locked=wishes.mute and not self._own_mute,
             added_delay_ms=1000 * remote.delay / RATE if remote else 0,
         )
+
+
+def _stage(status: Status) -> Stage:
+    aligned = status.late.state == "aligned"
+    if status.plan and not status.plan.captured and not aligned and status.phase not in ("closed", "lost"):
+        return "apart"
+    if status.countdown is not None:
+        return "calibrating"
+    return "idle" if status.phase != "listening" else "aligned" if aligned else "searching"

@@ -5,6 +5,7 @@ import errno
 import logging
 import socket
 import ssl
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,13 +15,13 @@ from multiprocessing.connection import Connection
 
 from aiohttp import web
 
-from hearaid.children import follow_parent
+from hearaid.children import follow_parent, on_termination
 from hearaid.errors import InputError
 from hearaid.live.shared import Slot
 from hearaid.phone.admission import Pairing
 from hearaid.phone.certificate import fingerprint, identity_file, server_context
-from hearaid.phone.messages import Desk, Failed, Opened
-from hearaid.phone.site import Site
+from hearaid.phone.messages import FAREWELL_SECONDS, Desk, Failed, Opened
+from hearaid.phone.site import ENDINGS, Site
 
 USUAL_PORT = 47816
 """The same each time if it is free, for the sake of firewalls and of the browser's permission."""
@@ -31,7 +32,9 @@ _IDLE_SECONDS = 10
 
 
 def run(ip: IPv4Address, port: int | None, code_seconds: float, desk: Slot[Desk], pipe: Connection) -> None:
-    follow_parent()
+    # However the program ends, this process stays for a moment to tell the page, which then closes its microphone.
+    ended = follow_parent(FAREWELL_SECONDS)
+    on_termination(lambda *_: ended.set())
     # What strangers send must not fill the terminal.
     logging.disable()
     try:
@@ -47,7 +50,7 @@ def run(ip: IPv4Address, port: int | None, code_seconds: float, desk: Slot[Desk]
     pairing = Pairing(code_seconds)
     site = Site(pairing, pipe.send)
     pipe.send(Opened(f"https://{ip}:{door.getsockname()[1]}/{pairing.code}/", fingerprint(identity)))
-    asyncio.run(_serve(door, server_context(identity), site, desk))
+    asyncio.run(_serve(door, server_context(identity), site, desk, ended))
 
 
 def _bind(ip: IPv4Address, port: int | None) -> socket.socket:
@@ -59,19 +62,22 @@ def _bind(ip: IPv4Address, port: int | None) -> socket.socket:
         raise
 
 
-async def _serve(door: socket.socket, context: ssl.SSLContext, site: Site, desk: Slot[Desk]) -> None:
+async def _serve(
+    door: socket.socket, context: ssl.SSLContext, site: Site, desk: Slot[Desk], ended: threading.Event
+) -> None:
     door.setblocking(False)
     porter = _Porter(site, context)
     accepting = asyncio.create_task(porter.accept(door))
-    while site.desk.state != "removed":
+    while site.desk.state not in ENDINGS:
         await asyncio.sleep(0.05)
-        site.desk = desk.take() or site.desk
+        site.desk = Desk("quit") if ended.is_set() else desk.take() or site.desk
         porter.cut_idle()
     accepting.cancel()
     await asyncio.wait([accepting])
     door.close()
-    # On a connection that it still has, the page learns to turn the microphone off. The parent limits the wait.
-    while porter.guests and not site.dismissed:
+    # On a connection that it still has, the page learns to turn the microphone off.
+    deadline = time.monotonic() + FAREWELL_SECONDS
+    while porter.guests and not site.dismissed and time.monotonic() < deadline:
         await asyncio.sleep(0.05)
         porter.cut_idle()
     await asyncio.sleep(0.1)

@@ -1,16 +1,21 @@
 """The answers to a phone's requests. Every path begins with the pairing code."""
 
 import asyncio
+import base64
+import hashlib
+import html
 import re
+import time
 from collections.abc import Callable
 from dataclasses import asdict
 from importlib.resources import files
+from string import Template
 from typing import TypeVar
 
 from aiohttp import web
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from hearaid.phone.admission import Allowance, Pairing, Refusal
+from hearaid.phone.admission import NEW_CODE, Allowance, Pairing, Refusal
 from hearaid.phone.messages import QUIETEST_DB, Desk, Message, Paired, Wish
 from hearaid.phone.stream import LAST_FRAME, Offer, Stream
 
@@ -20,14 +25,31 @@ COOKIE = "__Host-hearaid"
 _COOKIE_SECONDS = 7 * 86400
 _MOST_JSON = 512
 _BODY_SECONDS = 5
+_WISH_SECONDS = 5
+"""After this the page has given a request up. Only its wish for silence still counts."""
+ENDINGS = {
+    "removed": f"This phone was removed on the computer\nYou can use it again. {NEW_CODE}",
+    "quit": f"hearaid was closed on the computer\nTo go on, open hearaid again. {NEW_CODE}",
+    "failed": "The computer cannot use this phone\nA message on the computer says why, and what to do.",
+}
+_PAGE = files("hearaid.phone") / "page"
+# A browser that is refused cannot fetch the style sheet, so its page holds a copy.
+_STYLE = (_PAGE / "page.css").read_text("utf-8")
+_STYLE_HASH = base64.b64encode(hashlib.sha256(_STYLE.encode()).digest()).decode()
+_REFUSAL = Template((_PAGE / "refusal.html").read_text("utf-8"))
 _FILES = {
     "": ("index.html", "text/html"),
     "page.css": ("page.css", "text/css"),
-    **{name: (name, "text/javascript") for name in ("page.js", "microphone.js", "sender.js", "worklet.js")},
+    **{
+        name: (name, "text/javascript") for name in ("page.js", "microphone.js", "remote.js", "sender.js", "worklet.js")
+    },
 }
 _HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        f"default-src 'self'; style-src 'self' 'sha256-{_STYLE_HASH}'; img-src data:; base-uri 'none'; "
+        "frame-ancestors 'none'"
+    ),
     "Referrer-Policy": "no-referrer",
     "Server": "hearaid",
     "X-Content-Type-Options": "nosniff",
@@ -40,18 +62,19 @@ class _Controls(BaseModel):
     volume_db: float | None = Field(None, ge=QUIETEST_DB)
     strength: float | None = Field(None, ge=0, le=1)
     mute: bool | None = None
+    seen: float | None = None
+    """The `now` of the last answer that the page had."""
 
 
 class Site:
     def __init__(self, pairing: Pairing, tell: Callable[[Message], None]) -> None:
         self.desk = Desk()
         self.dismissed = False
-        """Whether the phone has been told that it was removed."""
+        """Whether the phone has been told of the ending."""
         self._pairing, self._tell = pairing, tell
+        self._began = time.monotonic()
         self._stream: Stream | None = None
-        self._files = {
-            path: ((files("hearaid.phone") / "page" / name).read_bytes(), kind) for path, (name, kind) in _FILES.items()
-        }
+        self._files = {path: ((_PAGE / name).read_bytes(), kind) for path, (name, kind) in _FILES.items()}
         # Apart, so that no stranger can use up what the phone needs.
         self._strangers, self._requests = Allowance(5, 30), Allowance(150, 300)
         self._starts, self._wishes = Allowance(0.5, 10), Allowance(20, 40)
@@ -66,6 +89,10 @@ class Site:
             response = await self._route(request, code, name, known)
         except Refusal as refusal:
             response = web.Response(status=refusal.status, text=str(refusal))
+            if request.method == "GET":
+                title, _, step = html.escape(str(refusal)).partition("\n")
+                response.text = _REFUSAL.substitute(style=_STYLE, title=title, step=step)
+                response.content_type = "text/html"
             response.force_close()
         response.headers.update(_HEADERS)
         return response
@@ -76,13 +103,13 @@ class Site:
             if not known:
                 self._pairing.check(code)
                 if name != "pair" and name not in _FILES:
-                    raise Refusal(403, "This phone is not paired.")
+                    raise Refusal(403, f"This phone has not been added\nAllow cookies in the browser. {NEW_CODE}")
         except Refusal:
             self._strangers.spend()
             raise
-        if self.desk.state == "removed":
+        if self.desk.state in ENDINGS:
             self.dismissed = True
-            raise Refusal(403, "The phone was removed on the computer.")
+            raise Refusal(403, ENDINGS[self.desk.state])
         self._requests.spend()
         return known
 
@@ -93,7 +120,7 @@ class Site:
             body, kind = self._files[name]
             return web.Response(body=body, content_type=kind, charset="utf-8")
         if request.method != "POST" or name not in ("pair", "start", "sound", "controls"):
-            raise Refusal(404, "There is no such page.")
+            raise Refusal(404, f"There is no such page\n{NEW_CODE}")
         if name == "sound":
             await self._sound(request)
             return web.Response(status=204)
@@ -103,9 +130,12 @@ class Site:
             self._stream = Stream(self._stream.number + 1 if self._stream else 1, offer)
             return web.json_response({"stream": self._stream.number})
         controls = await _read_json(request, _Controls)
-        response = web.json_response(asdict(self.desk))
+        response = web.json_response(asdict(self.desk) | {"now": (now := time.monotonic() - self._began)})
         if name == "controls":
-            for key, value in controls.model_dump(exclude_none=True).items():
+            late = controls.seen is not None and now - controls.seen > _WISH_SECONDS
+            for key, value in controls.model_dump(exclude_none=True, exclude={"seen"}).items():
+                if late and value is not True:
+                    continue
                 self._wishes.spend()
                 self._tell(Wish(key, value))  # type: ignore[arg-type]
         elif not known:
@@ -118,7 +148,7 @@ class Site:
         number, first = (_whole_number(request, key) for key in ("stream", "first"))
         stream = self._stream
         if stream is None or number != stream.number:
-            raise Refusal(409, "Another tab has taken over the microphone.")
+            raise Refusal(409, "This page is open twice. To use this one, press the button below.")
         block = stream.decode(await _read(request, "application/octet-stream", stream.most_bytes))
         self._seconds.spend(len(block) / stream.rate)
         if stream is self._stream:

@@ -93,15 +93,24 @@ class Browser:
         """Whether it could be pressed."""
         return self.run(f"(b => !b.matches(':disabled') && !b.click())(document.getElementById('{name}'))")
 
-    def slide(self, name, value):
-        move = f"(s.value = {value}, s.dispatchEvent(new Event('input')))"
-        return self.run(f"(s => !s.matches(':disabled') && {move})(document.getElementById('{name}'))")
+    def turn(self, width, height):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=True)
 
-    def set_offline(self, offline):
+    def touch(self, name, right=0, down=0):
+        """A finger that lands on the element, and perhaps moves before it lifts."""
+        box = self.run(f"document.getElementById('{name}').getBoundingClientRect().toJSON()")
+        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        self.call("Emulation.setTouchEmulationEnabled", enabled=True)
+        self.call("Input.dispatchTouchEvent", type="touchStart", touchPoints=[{"x": x, "y": y}])
+        for part in (0.5, 1) if right or down else ():
+            place = {"x": x + part * right, "y": y + part * down}
+            self.call("Input.dispatchTouchEvent", type="touchMove", touchPoints=[place])
+        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+
+    def set_network(self, offline=False, latency_ms=0):
         self.call("Network.enable")
-        self.call(
-            "Network.emulateNetworkConditions", offline=offline, latency=0, downloadThroughput=-1, uploadThroughput=-1
-        )
+        unlimited = {"downloadThroughput": -1, "uploadThroughput": -1}
+        self.call("Network.emulateNetworkConditions", offline=offline, latency=latency_ms, **unlimited)
 
     def screenshot(self):
         return base64.b64decode(self.call("Page.captureScreenshot")["data"])

@@ -26,7 +26,7 @@ def test_a_browser_pairs_is_aligned_steers_drops_out_returns_and_is_removed(desk
     browser = open_browser(url, wav, 44100)
 
     assert wait(lambda: phone.state.format) == (2, 44100, ())
-    wait(lambda: browser.text("state") == "Connected")
+    wait(lambda: browser.text("state") == "Ready")
     assert browser.run("document.documentElement.scrollWidth <= innerWidth && innerWidth == 375")
     wait(lambda: browser.run("document.getElementById('level').value") > -40)
     assert Client(url).request("pair", "{}")[0] == 403
@@ -36,15 +36,16 @@ def test_a_browser_pairs_is_aligned_steers_drops_out_returns_and_is_removed(desk
     assert np.diff([first for first, _ in ordered]).min() == 882
 
     phone.set_limit(-6)
-    wait(lambda: "limit −6 dB" in browser.text("volume-text"))
-    wait(lambda: browser.slide("volume", -20) and desktop.status.wishes.volume_db == -20)
-    wait(lambda: browser.slide("strength", 0.4) and desktop.status.wishes.strength == 0.4)
+    strength = round(desktop.status.wishes.strength - 0.1, 2)
+    wait(lambda: browser.press("quieter") and desktop.status.wishes.volume_db < -6)
+    wait(lambda: browser.press("weaker"))
+    wait(lambda: desktop.status.wishes.strength == strength)
     wait(lambda: browser.press("mute"))
     wait(lambda: desktop.status.wishes.mute)
 
-    browser.set_offline(True)
-    wait(lambda: browser.text("state") == "Reconnecting…" and not phone.state.sending)
-    browser.set_offline(False)
+    browser.set_network(offline=True)
+    wait(lambda: browser.text("state") == "Looking for the computer…" and not phone.state.sending)
+    browser.set_network()
     wait(lambda: phone.state.sending)
     assert browser.press("toggle")
     wait(lambda: browser.text("state") == "Microphone off" and not phone.state.sending)
@@ -52,7 +53,7 @@ def test_a_browser_pairs_is_aligned_steers_drops_out_returns_and_is_removed(desk
     wait(lambda: phone.state.sending)
 
     phone.close()
-    wait(lambda: not is_open(Client(url).port) and browser.text("state") in ("Not connected", "Reconnecting…"))
+    wait(lambda: not is_open(Client(url).port) and "was removed" in browser.text("state"))
     assert not browser.errors
 
     # The ears hear the room that the browser's microphone heard, and the phone's sound comes late and drifting.

@@ -28,7 +28,8 @@ def test_strangers_and_bad_sound_are_refused_while_the_sound_carries_on(desktop,
     assert phone.request("")[0] == 200
     assert phone.send(hiss[:960]) == phone.request("controls", '{"mute": true}')[0] == 403
     phone.start()
-    assert second.request("pair", "{}") == second.request("")
+    assert second.request("pair", "{}")[0] == second.request("")[0] == 403
+    assert b"has been used" in second.request("pair", "{}")[1]
     assert b"has been used" in second.request("")[1]
     assert second.send(hiss[:960]) == 403
 
@@ -83,11 +84,12 @@ def test_the_phone_cannot_pass_the_computers_volume_or_lift_its_mute(desktop):
     assert wish(volume_db=-25).volume_db == -25
     phone.set_limit(-12)
     assert wish().volume_db == -27
-    assert wish(volume_db=0).volume_db == -12
+    assert [wish(volume_db=0).volume_db for _ in range(6)] == [-24, -21, -18, -15, -12, -12]
     phone.set_limit(-55)
     assert wish(volume_db=-40).volume_db == -55
 
-    assert wish(mute=True).mute
+    assert wish(mute=True, seen=-6).mute
+    assert wish(mute=False, seen=-6).mute
     assert not wish(mute=False).mute
     desktop.listener.adjust(mute=True)
     desktop.wait(lambda: remote.ask("controls")["mute_locked"])

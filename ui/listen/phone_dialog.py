@@ -122,7 +122,7 @@ class PhoneDialog(QDialog):
                 f" It has {('one microphone', 'two microphones')[sent.channels - 1]}, at {sent.rate / 1000:g} kHz."
             )
         self.summary.setText(summary)
-        self.advice.setText("\n".join(advice) or "It is in step with the ears.")
+        self.advice.setText("\n".join(advice) or "The phone is listening.")
 
     def _invite(self) -> None:
         self.banner.clear()

@@ -1,38 +1,37 @@
 // Pairs, keeps the microphone and the screen going, and shows what the computer says.
 
 import { Microphone } from "./microphone.js";
+import { element, Remote, write } from "./remote.js";
 import { ask, pause, Refused, Sender } from "./sender.js";
 
 const ASK_EVERY_MS = 200;
+// After a request has failed. One that is merely slow gets twice as long.
 const LOST_AFTER_MS = 2000;
-const GIVE_UP_MS = 10 * 60 * 1000;
+const MICROPHONE_OFF_AFTER_MS = 15 * 1000;
 const PAIRING_PATIENCE_MS = 60 * 1000;
-// For this long after a touch, the computer's word on a control may still be the old one.
-const SETTLE_MS = 1000;
 const STATES = {
-  idle: ["Connected", "Press Calibrate or Listen on the computer.", "good"],
-  calibrating: ["Calibrating", "Hold still, and let no one near you talk.", "warning"],
-  searching: ["Sending", "The computer is finding this phone's delay.", "good"],
-  aligned: ["In step with the ears", "Keep this page open, and the phone still and uncovered.", "good"],
+  idle: ["Ready", "Press Listen on the computer.", "good"],
+  apart: [
+    "This phone cannot help now",
+    "The computer is set to a file or a pretend room. Choose your own microphones as its Input.",
+    "warning",
+  ],
+  calibrating: ["Learning the room's noise", "Keep still. No one near you should talk yet.", "warning"],
+  searching: ["Getting ready", "Put the phone down uncovered, where it hears what you hear.", "warning"],
+  aligned: ["This phone is listening", "Keep this page open, and leave the phone where it is.", "good"],
 };
 const MICROPHONE_TROUBLES = {
-  NotAllowedError: "Allow the microphone for this page in the browser's settings, then press Start.",
-  NotFoundError: "This device has no microphone.",
-  NotReadableError: "Another app is using the microphone. Close it, then press Start.",
+  NotAllowedError: "Allow the microphone for this page in the browser's settings. Then press the button below.",
+  NotFoundError: "This device has no microphone. Use another phone.",
+  NotReadableError: "Another app is using the microphone. Close that app, then press the button below.",
 };
 
-const element = (id) => document.getElementById(id);
-const decibels = (value) => `${Math.round(value) || 0} dB`.replace("-", "−");
-
-// What the computer last said, and what the controls show.
-let desk = null;
-let shown = null;
+const remote = new Remote();
 let answeredAt = performance.now();
-let wishes = {};
-let touchedAt = -Infinity;
-// The reason why this page can do no more.
+let failing = false;
+// Why this page can do no more, and on a second line what to do next.
 let ending = "";
-// A reload must not undo Stop.
+// A reload must not turn the microphone back on.
 let wanted = !sessionStorage.getItem("stopped");
 let whyStopped = "";
 let opening = false;
@@ -42,24 +41,25 @@ let wakeLock = null;
 let peak = 0;
 let soundAt = 0;
 
+const unanswered = () => performance.now() - answeredAt;
+const gone = () => unanswered() > MICROPHONE_OFF_AFTER_MS;
+
 async function keepAsking() {
   while (!ending) {
-    const sent = wishes;
-    wishes = {};
     try {
       // The code works once, so its answer is worth a long wait.
-      desk = await (desk ? ask("controls", sent) : ask("pair", {}, PAIRING_PATIENCE_MS));
+      await remote.exchange((wishes) => (remote.desk ? ask("controls", wishes) : ask("pair", {}, PAIRING_PATIENCE_MS)));
       answeredAt = performance.now();
+      failing = false;
       await announce();
     } catch (error) {
+      failing = true;
       if (error instanceof Refused) refused(error);
-      // Only a wish for silence is still safe to grant later.
-      else if (sent.mute) wishes = { mute: true, ...wishes };
     }
-    if (wanted && performance.now() - answeredAt > GIVE_UP_MS) stop("The computer has not answered for ten minutes.");
-    if (desk && !document.hidden) keepMicrophone();
+    if (gone()) release();
+    else if (remote.desk && !document.hidden) keepMicrophone();
     show();
-    await pause(ASK_EVERY_MS);
+    await pause(gone() ? LOST_AFTER_MS : ASK_EVERY_MS);
   }
 }
 
@@ -76,7 +76,7 @@ async function keepMicrophone() {
   } catch (error) {
     // The worklet's code comes over the network, and is worth another try.
     if (error.name === "AbortError") await pause(LOST_AFTER_MS);
-    else stop(MICROPHONE_TROUBLES[error.name] ?? `The microphone did not open: ${error.message}`);
+    else stop(MICROPHONE_TROUBLES[error.name] ?? `It would not turn on (${error.message}). Press the button below.`);
   }
   opening = false;
 }
@@ -121,70 +121,53 @@ function stop(why) {
 }
 
 function refused({ message, final }) {
-  if (final) ending = message;
+  if (final) ending ||= message;
   stop(message);
 }
 
-function wish(values) {
-  Object.assign(wishes, values);
-  touchedAt = performance.now();
-  showControls(Object.assign(shown, values));
-}
-
 function state(lost) {
-  if (ending) return ["Not connected", `${ending} The microphone is off.`, "error"];
-  if (!wanted) return ["Microphone off", whyStopped || "Nothing is being sent.", whyStopped ? "error" : ""];
-  if (lost) return ["Reconnecting…", "Stay on the computer's network. No new code is needed.", "warning"];
-  if (!desk) return ["Connecting…", "", ""];
-  if (!microphone) return ["Opening the microphone…", "Allow it if the browser asks.", ""];
+  if (ending) {
+    const [title, step] = ending.split("\n");
+    return [title, `${step}\n\nThis phone's microphone is off.`, ""];
+  }
+  if (lost) {
+    const step = "Check that hearaid is open on the computer, and that both are on the same Wi-Fi.";
+    const off = "This phone's microphone is off until then. If hearaid was closed, scan a new code.";
+    return gone() && !microphone ? ["No connection", `${step} ${off}`, "error"] : ["Looking for the computer…", step, "warning"];
+  }
+  if (!wanted) return ["Microphone off", whyStopped || "This phone is not listening.", whyStopped ? "error" : ""];
+  if (!remote.desk) return ["Connecting…", "", ""];
+  if (remote.desk.state === "apart") return STATES.apart;
+  if (!microphone) return ["Turning the microphone on…", "If the phone asks, choose Allow.", ""];
   if (microphone.paused) return ["Paused", "Touch the screen to go on.", "warning"];
-  if (performance.now() - soundAt > LOST_AFTER_MS) return ["No sound", "The microphone gives only silence.", "warning"];
-  return STATES[desk.state];
+  if (performance.now() - soundAt > LOST_AFTER_MS) {
+    return ["This phone hears nothing", "End any call, and uncover the phone.", "warning"];
+  }
+  return STATES[remote.desk.state];
 }
 
 function facts() {
   if (!microphone) return "";
-  const { rate, processing } = microphone.offer;
-  const kept = processing.length ? `but the browser keeps ${processing.join(" and ")} on` : "no processing reported";
-  const remedy = navigator.wakeLock ? "Touch the screen to keep it on, or turn off auto-lock." : "Turn off auto-lock.";
-  return [
-    `${rate / 1000} kHz, ${kept}.`,
-    desk.added_delay_ms ? `The wearer hears this phone, with ${desk.added_delay_ms} ms of added delay.` : "",
-    awake() ? "The screen stays on." : remedy,
-  ].join(" ");
-}
-
-// A screen reader speaks the status whenever it is written.
-function write(id, text) {
-  if (element(id).textContent !== text) element(id).textContent = text;
+  const remedy = navigator.wakeLock ? "Touch the screen to keep it on." : "Do not let the screen turn off.";
+  const echo = remote.desk.added_delay_ms ? "You hear this phone too, so your own voice may echo. " : "";
+  return echo + (awake() ? "The screen stays on." : remedy);
 }
 
 function show() {
-  const lost = performance.now() - answeredAt > LOST_AFTER_MS;
+  const lost = unanswered() > (failing ? 1 : 2) * LOST_AFTER_MS;
   const [title, hint, look] = state(lost);
   write("state", title);
   write("hint", hint);
   write("facts", facts());
-  write("toggle", wanted ? "Stop" : "Start");
-  write("decibels", peak ? decibels(20 * Math.log10(Math.max(peak, 1e-5))) : "");
+  write("toggle", wanted ? "Turn microphone off" : "Turn microphone on");
   element("state").className = look;
-  element("toggle").className = wanted || ending ? "" : "primary";
-  element("toggle").disabled = Boolean(ending);
+  element("toggle").className = wanted ? "" : "primary";
+  element("toggle").disabled = !remote.desk;
   element("level").value = 20 * Math.log10(Math.max(peak, 1e-5));
-  element("remote").disabled = Boolean(ending) || lost || !desk;
-  if (desk && (!shown || answeredAt - touchedAt > SETTLE_MS)) showControls((shown = { ...desk }));
-}
-
-function showControls(values) {
-  const volume = element("volume");
-  volume.max = values.limit_db;
-  volume.value = values.volume_db;
-  element("strength").value = values.strength;
-  write("volume-text", `${decibels(values.volume_db)} (limit ${decibels(values.limit_db)})`);
-  write("strength-text", `${Math.round(100 * values.strength)} %`);
-  write("mute", values.mute_locked ? "Muted on the computer" : values.mute ? "Muted: touch for sound" : "Mute");
-  element("mute").setAttribute("aria-pressed", values.mute);
-  element("mute").disabled = values.mute_locked;
+  element("remote").hidden = Boolean(ending) || !remote.desk;
+  element("microphone").hidden = element("remote").hidden || (gone() && !microphone);
+  document.querySelector("main").className = element("remote").hidden ? "ended" : "";
+  remote.show(lost);
 }
 
 function wake() {
@@ -200,9 +183,6 @@ element("toggle").onclick = () => {
   keepMicrophone();
   show();
 };
-element("volume").oninput = ({ target }) => wish({ volume_db: target.valueAsNumber });
-element("strength").oninput = ({ target }) => wish({ strength: target.valueAsNumber });
-element("mute").onclick = () => wish({ mute: element("mute").getAttribute("aria-pressed") !== "true" });
 document.addEventListener("visibilitychange", wake);
 document.addEventListener("click", wake);
 // iOS sends no click for a touch on plain text or the background.

@@ -8,7 +8,7 @@ const BACKLOG_SECONDS = 0.4;
 // A browser opens six connections to one server, and the controls need theirs.
 const MOST_UNDER_WAY = 4;
 
-// Asking again will not help. Unless it is final, another tab has the microphone, and Start takes it back.
+// Asking again will not help. Unless it is final, another tab has the microphone, and this one can take it back.
 export class Refused extends Error {
   constructor(text, final) {
     super(text);
