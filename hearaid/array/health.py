@@ -120,8 +120,9 @@ class Likeness:
         heard = powers.sum(axis=(0, 1)) > 1e-6
         spectra, powers = spectra.compress(heard, axis=2), powers.compress(heard, axis=2)
         self.frames = int(heard.sum())
-        phases = spectra * reciprocal(np.sqrt(powers))
-        self.coherency = covariance(phases, phases)
+        self.phases = spectra * reciprocal(np.sqrt(powers))
+        """(bins, channels, frames), each of size 1."""
+        self.coherency = covariance(self.phases, self.phases)
         """(bins, channels, channels), from 94 Hz to 4 kHz."""
         self.levels = 10 * np.log10(powers.reshape(4, 32, *powers.shape[1:]).sum(axis=1) + np.float32(1e-9))
         """(bands, channels, frames)."""

@@ -32,6 +32,8 @@ class Job:
     layout: Layout
     noise: Source | None = None
     noise_span: tuple[float, float] | None = None
+    layout_assumed: bool = False
+    """Whether the layout is only the default for so many channels."""
 
     @property
     def seconds(self) -> float:
@@ -60,6 +62,7 @@ def make_job(
 ) -> Job:
     if mixture.channels == 1 and needs_several_microphones(settings.method):
         raise InputError(f"{settings.method} needs several microphones, but the recording is mono; use rnmf or auto.")
+    assumed = layout is None and not clarity_layout(mixture.paths, mixture.channels)
     layout = resolve_layout(layout, mixture.channels, mixture.paths)
     samples = ears_length(mixture, layout)
     if noise is not None and noise_span is not None:
@@ -74,7 +77,7 @@ def make_job(
         _check_calibration(mixture.channels, noise_span[1] - noise_span[0], mixture)
     elif needs_calibration(settings.method):
         raise InputError(f"{settings.method} needs a calibration: give the noise alone with --noise or --noise-span.")
-    return Job(settings, mixture, samples, layout, noise, noise_span)
+    return Job(settings, mixture, samples, layout, noise, noise_span, assumed)
 
 
 def ears_length(source: Source, layout: Layout) -> int:

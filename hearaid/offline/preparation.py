@@ -1,4 +1,4 @@
-"""The array steps that come before every method: health, the phone's alignment and the check of the layout."""
+"""The array steps before every method: health, polarity, the phone's alignment and the check of the layout."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,11 +8,12 @@ import numpy as np
 
 from hearaid.array.alignment import SHORTEST, Alignment, align, align_calibration
 from hearaid.array.gaps import without_gaps
-from hearaid.array.geometry import layout_doubt
+from hearaid.array.geometry import Doubt, layout_doubt
 from hearaid.array.health import Fault, Likeness, fault, find_broken, find_disconnected, sound_channels
+from hearaid.array.polarity import find_reversed, reversal_line, reversed_channels
 from hearaid.arrays import RATE, Audio
 from hearaid.audio.resampling import at_rate
-from hearaid.audio.source import Channels, Excerpt, Source, Stacked
+from hearaid.audio.source import Channels, Excerpt, Scaled, Source, Stacked
 from hearaid.errors import InputError
 from hearaid.methods.registry import needs_calibration, uses_phase
 from hearaid.offline.job import Job, ears_length, shortest_calibration
@@ -46,7 +47,9 @@ class Preparation:
     def __init__(self, job: Job, heartbeat: Callable[[], None]) -> None:
         self.job = job
         self._faults: list[Fault] = []
-        self._notes: list[str] = []
+        self._reversed: list[int] = []
+        self.notes: list[str] = []
+        self.doubt: Doubt | None = None
         self._alignment: Alignment | None = None
         self._unmatched: list[int] = []
         recording = Excerpt(job.mixture, 0, job.samples)
@@ -69,12 +72,14 @@ class Preparation:
 
     @property
     def warnings(self) -> list[str]:
-        return [*map(str, self._faults), *self._notes]
+        return [*map(str, self._faults), *self.notes]
 
     def report(self) -> dict[str, Any]:
         left_out = [{"channel": one.channel + 1, "name": one.name, "fault": one.kind} for one in self._faults]
+        names = [microphone.name for microphone in self.job.layout.microphones]
+        found = {"left_out": left_out, "reversed": [{"channel": one + 1, "name": names[one]} for one in self._reversed]}
         if self._alignment is None:
-            return {"left_out": left_out, "phone": None}
+            return found | {"phone": None}
         first, last = (float(self._alignment.clock.lag(time)) for time in (0, self.mixture.samples))
         phone = {
             "wired": self._alignment.wired,
@@ -82,7 +87,7 @@ class Preparation:
             "drift_ppm": round(1e6 * (last - first) / self.mixture.samples, 2),
             "gain_db": round(self._alignment.gain_db, 1),
         }
-        return {"left_out": left_out, "phone": phone}
+        return found | {"phone": phone}
 
     def _leave_out(self, faults: list[Fault]) -> None:
         for one in faults:
@@ -111,7 +116,7 @@ class Preparation:
         job, first = self.job, 0
         for part in job.mixture.parts if isinstance(job.mixture, Stacked) else ():
             if part.paths and job.layout.microphones[first].side != "phone" and abs(part.seconds - job.seconds) > 0.05:
-                self._notes.append(
+                self.notes.append(
                     f"{part.paths[0].name} lasts {part.seconds:.2f} s, not {job.seconds:.2f} s. It was taken to start"
                     " with the others, since the layout does not call it a phone."
                 )
@@ -156,8 +161,25 @@ class Preparation:
             spared = [] if job.settings.array.align_phone else self._phone()
             faults = find_disconnected(likeness, job.layout, channels)
             self._leave_out([one for one in faults if one.channel not in spared])
-        if doubt := layout_doubt(likeness, job.layout, channels, self.channels):
-            self._notes.append(doubt)
+            self._undo_reversals([channels[index] for index in reversed_channels(likeness)])
+        self.doubt = layout_doubt(likeness, job.layout, channels, self.channels)
+
+    def _undo_reversals(self, channels: list[int]) -> None:
+        job = self.job
+        signs = np.ones(len(job.layout), np.float32)
+        if channels:
+            signs[channels] = -1
+            self.job, self.mixture = replace(job, mixture=Scaled(job.mixture, signs)), Scaled(self.mixture, signs)
+            self._reversed = channels
+            self.notes += [reversal_line(job.layout, channel) for channel in channels]
+        if self.noise is not None:
+            # The wiring may have changed since the calibration.
+            self.noise = self.noise * signs
+            changed = [self.channels[index] for index in find_reversed(self.noise[:, self.channels], RATE)]
+            self.noise[:, changed] *= -1
+            self.notes += [
+                reversal_line(job.layout, one, " in the calibration") for one in changed if one not in channels
+            ]
 
     def _settle_calibration(self) -> None:
         job = self.job
@@ -171,7 +193,7 @@ class Preparation:
             if needs_calibration(job.settings.method):
                 raise InputError(f"The calibration is silent, and {job.settings.method} needs the sound of the noise.")
             self.noise = None
-            self._notes.append("The calibration is silent, so it was not used.")
+            self.notes.append("The calibration is silent, so it was not used.")
         elif job.settings.array.check_health:
             self.noise = self._covered(self.noise)
 
@@ -188,7 +210,15 @@ class Preparation:
 
 
 def prepare(job: Job, heartbeat: Callable[[], None]) -> Preparation:
-    return Preparation(job, heartbeat)
+    """A layout that the sound contradicts gives way, unless the user chose it."""
+    prepared = Preparation(job, heartbeat)
+    if doubt := prepared.doubt:
+        note = f"{doubt.cause} {doubt.advice}"
+        if job.layout_assumed:
+            prepared = Preparation(replace(job, layout=doubt.instead), heartbeat)
+            note += f" The layout {doubt.instead.name} was used instead."
+        prepared.notes.append(note)
+    return prepared
 
 
 def _part(source: Source, channels: list[int]) -> Source:

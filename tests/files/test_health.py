@@ -4,6 +4,10 @@ import pytest
 import hearaid
 from hearaid.array.health import find_faults
 from hearaid.array.layout import head_layout
+from hearaid.array.polarity import find_reversed
+from hearaid.scenes.arrange import plain_room, revised
+from hearaid.scenes.demo import demo_voices
+from hearaid.scenes.simulate import simulate
 from tests.files.sounds import QUICK, RATE, hiss, scene
 
 
@@ -95,4 +99,39 @@ def test_delays_that_contradict_the_layout_are_reported_with_one_that_fits(spy):
     (warning,) = hearaid.enhance(interleaved, RATE).report["warnings"]
     assert "contradict the layout ears" in warning
     assert "clarity would fit" in warning
+    assert spy.setups[-1].layout.name == "array" and "array was used instead" in warning
+    assert hearaid.enhance(interleaved, RATE, layout="ears").layout.name == "ears"
     assert hearaid.enhance(interleaved, RATE, layout="clarity").report["warnings"] == []
+
+
+def test_a_table_array_is_not_taken_for_ears(spy):
+    x, y, _ = plain_room().wearer.position
+    circle = [(x + 0.1 * np.cos(turn), y + 0.1 * np.sin(turn), 0.8) for turn in np.arange(8) * np.pi / 4]
+    spec = revised(plain_room("competing"), seconds=3, calibration_seconds=0.5, array=circle)
+    report = hearaid.enhance(simulate(spec, demo_voices()[:1], demo_voices()[1:]).mixture, RATE).report
+    assert (report["layout"], report["reversed"], report["left_out"]) == ("array", [], [])
+
+
+def test_microphones_that_move_keep_their_two_ears(spy, shared):
+    result = hearaid.enhance(shared / "scenes/moving/open/mixture.flac")
+    assert (result.layout.name, result.ears) == ("moving", [0, 3])
+
+
+@pytest.mark.parametrize("channels", [[1], [0], [7], [1, 5], [3, 4, 5]])
+@pytest.mark.parametrize("in_calibration", [True, False])
+def test_reversed_polarity_is_undone_and_named(spy, channels, in_calibration):
+    mixture, noise = scene().mixture, scene().calibration
+    signs = np.where(np.isin(range(8), channels), -1, 1).astype(np.float32)
+    result = hearaid.enhance(mixture * signs, RATE, noise * signs if in_calibration else noise)
+    assert [each["channel"] - 1 for each in result.report["reversed"]] == channels
+    for channel, warning in zip(channels, result.report["warnings"], strict=True):
+        assert f"polarity of {head_layout().microphones[channel].name} " in warning
+    np.testing.assert_array_equal(spy.pieces[0], mixture)
+    np.testing.assert_array_equal(spy.setups[0].noise, noise)
+
+
+def test_no_delay_passes_for_a_reversal():
+    sound = hiss(2 * RATE)[:, 0]
+    for delay in range(0, 200, 3):
+        assert find_reversed(np.stack([sound, np.roll(sound, delay)], axis=1), RATE) == []
+    assert find_reversed(np.stack([sound, -sound], axis=1), RATE) == [1]
