@@ -19,7 +19,7 @@ from tests.files.sounds import RATE, scene, write_m4a
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
-COMMAND = re.compile(r"(?:^ *|^\$ |uv run )hearaid(?: +(.*))?$", re.MULTILINE)
+COMMAND = re.compile(r"(?:^ *|^\$ |uv run |start\.py )hearaid(?: +(.*))?$", re.MULTILINE)
 
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

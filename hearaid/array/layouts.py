@@ -31,16 +31,6 @@ def array_layout(channels: int) -> Layout:
     return Layout(name=_ARRAY, microphones=tuple(microphones))
 
 
-def loosened(layout: Layout) -> Layout:
-    """Microphones that sway are no longer on an ear."""
-    worn = {*layout.channels("left"), *layout.channels("right")} - set(layout.ears)
-    microphones = tuple(
-        Microphone(name=f"loose {channel + 1}", side="array") if channel in worn else microphone
-        for channel, microphone in enumerate(layout.microphones)
-    )
-    return Layout(name="moving", microphones=microphones) if worn else layout
-
-
 def resolve_layout(choice: LayoutChoice, channels: int, paths: Sequence[Path] = ()) -> Layout:
     """The layout chosen by name or file, or else the default for these channels and file names."""
     if choice is None:

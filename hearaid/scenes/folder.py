@@ -7,7 +7,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from hearaid.array.layouts import loosened, save_layout
+from hearaid.array.layout import Layout, Microphone
+from hearaid.array.layouts import save_layout
 from hearaid.arrays import RATE
 from hearaid.audio.writing import check_output, write_audio
 from hearaid.errors import InputError
@@ -26,6 +27,16 @@ _HIGHEST_PEAK = 0.99
 
 def render(recipe: Recipe, progress: Callable[[float], None] = lambda fraction: None) -> Scene:
     return load_materials(recipe).render(recipe.spec, progress)
+
+
+def _loosened(layout: Layout) -> Layout:
+    """Microphones that sway are no longer on an ear."""
+    worn = {*layout.channels("left"), *layout.channels("right")} - set(layout.ears)
+    microphones = tuple(
+        Microphone(name=f"loose {channel + 1}", side="array") if channel in worn else microphone
+        for channel, microphone in enumerate(layout.microphones)
+    )
+    return Layout(name="moving", microphones=microphones) if worn else layout
 
 
 def write_scene(
@@ -65,7 +76,7 @@ def _write_files(scratch: Path, folder: Path, recipe: Recipe, scene: Scene) -> S
     sounds = [folder / f"{name}{ending}" for ending in ENDINGS for name in SOUNDS]
     facts = {"snr_db": recipe.spec.snr_db, "about": describe(recipe.spec), "front": scene.layout.ears}
     save_recipe(scratch / SCENE_FILE, recipe, facts)
-    save_layout(loosened(scene.layout) if recipe.spec.sway else scene.layout, scratch / LAYOUT_FILE)
+    save_layout(_loosened(scene.layout) if recipe.spec.sway else scene.layout, scratch / LAYOUT_FILE)
     mixture, calibration, target = sounds[:3] if len(scene.layout) <= _FLAC_CHANNELS else sounds[3:]
     parts = {mixture: scene.mixture, calibration: scene.calibration, target: scene.target}
     gain = min(1.0, _HIGHEST_PEAK / max(float(np.abs(part).max()) + 1e-30 for part in parts.values()))

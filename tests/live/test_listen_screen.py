@@ -1,7 +1,6 @@
 """The Listen screen of the real window."""
 
 import os
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -23,6 +22,7 @@ from hearaid.workbench.session import open_session
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.state import AppState
 from hearaid_ui.window import MainWindow
+from tests.files.sounds import room_for
 from tests.live.hearing import at_rate_of, sdr_gain
 from tests.live.jack_rig import descendants, ended, wait_until
 
@@ -187,12 +187,9 @@ def test_a_file_runs_with_no_output_and_a_full_disk_stops_only_the_recording(
     user.click(screen.sound.record)
     user.wait(lambda: user.status.recorded_seconds > 0.5 and "Rec 0:0" in screen.sound.record.text())
     assert user.window.windowTitle().startswith("● Recording")
-    folder, limits = user.status.recording, resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, ((folder / "microphones.wav").stat().st_size + 50_001, limits[1]))
-    try:
+    folder = user.status.recording
+    with room_for((folder / "microphones.wav").stat().st_size + 50_001):
         user.wait(lambda: "disk full" in screen.banner.text())
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     user.let_pass(0.5)
     assert (user.status.phase, user.status.recording, user.window.windowTitle()) == ("listening", None, "hearaid")
     assert len(open_audio(open_session(folder).recording).read()) > RATE / 2

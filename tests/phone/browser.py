@@ -26,6 +26,8 @@ def _program():
 
 
 def missing():
+    if os.name == "nt":
+        return "Chromium is driven through descriptors, which Windows does not pass on"
     return "" if _program() else "needs Chromium"
 
 

@@ -44,6 +44,7 @@ def test_only_an_address_of_this_computer_can_be_chosen():
         choose_address([], None)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no file modes")
 def test_the_key_is_private_and_kept_until_it_is_exposed_damaged_or_old(monkeypatch):
     umask = os.umask(0)
     try:

@@ -289,7 +289,7 @@ def test_a_session_is_saved_moved_reopened_and_replayed(user, scene, tmp_path):
     assert len(open_session(moved).results) == 2
 
     text = moved / "session.json"
-    text.write_text(json.dumps(json.loads(text.read_text()) | {"version": 99}))
+    text.write_text(json.dumps(json.loads(text.read_text("utf-8")) | {"version": 99}))
     user.drop(moved)
     user.settle()
     assert "newer" in user.banner.text()

@@ -144,7 +144,10 @@ def test_a_newer_session_is_neither_opened_nor_saved_over(session, tmp_path):
 def test_a_path_cannot_leave_the_folder(session, scene, tmp_path, name):
     outside, folder = shutil.copy(scene.target, tmp_path / "outside.flac"), tmp_path / "session"
     save_session(folder, session)
-    (folder / "link.flac").symlink_to(outside)
+    if name == "link.flac":
+        if sys.platform == "win32":
+            pytest.skip("Windows lets only administrators make links")
+        (folder / name).symlink_to(outside)
     rewrite(folder, recording=[name.format(outside=outside)])
     with pytest.raises(InputError, match="not inside the session's folder"):
         open_session(folder)
