@@ -78,7 +78,8 @@ def enhance(
         raise InputError(f"The recording's file has the sample rate {source.rate}, not {rate}; leave the rate out.")
     calibration = None if noise is None else as_source(noise, noise_rate or source.rate, "The calibration")
     job = make_job(chosen, source, layout, calibration, noise_span)
-    clean = None if reference is None else reference_for(as_source(reference, source.rate, "The reference"), job)
+    talker = None if reference is None else as_source(reference, source.rate, "The reference")
+    clean = None if talker is None else reference_for(talker, job)
     levels, loss = file_levels(full_scale_db), given_audiogram(audiogram, listener)
     inputs = {"The recording": source, "The calibration": calibration, "The reference": clean}
     if output is not None:
@@ -91,6 +92,7 @@ def enhance(
 
     pipeline = Pipeline(job, monitor)
     job, blocks, unfitted = pipeline.job, pipeline.blocks(), None
+    clean = None if talker is None else reference_for(talker, job)  # The layout may have changed.
     if loss and clean is not None:
         unfitted = Spool(source.rate, 2).extend(blocks)
         blocks = unfitted.blocks()

@@ -9,24 +9,24 @@ from itertools import combinations
 
 import numpy as np
 
-from hearaid.array.frames import covariance
+from hearaid.array.frames import covariance, reciprocal
 from hearaid.array.health import Likeness
 from hearaid.array.layout import Layout
-from hearaid.array.layouts import array_layout, list_layouts, loosened, resolve_layout
+from hearaid.array.layouts import list_layouts, resolve_layout
 from hearaid.arrays import Array
 
 _BINS = slice(10, 55)
 """400 to 1800 Hz, where a head's width is a large part of a period and an earpiece's is not."""
 _APART = 0.5
-_STEADY = 0.85
+_STEADY_BINS, _STEADY = slice(25, 90), 0.8
+"""From 0.9 to 2.9 kHz, simulated arrays gave 0.86 or more, even with a change of talker, and 10 cm of sway 0.73."""
 
 
 @dataclass(frozen=True)
 class Doubt:
-    cause: str
-    instead: Layout
-    """A layout that assumes nothing which the sound contradicts."""
-    advice: str
+    line: str
+    certain: bool
+    """False if microphones that move, or one that is failing, would explain it as well."""
 
 
 def layout_doubt(likeness: Likeness, layout: Layout, channels: list[int], judged: list[int]) -> Doubt | None:
@@ -34,7 +34,10 @@ def layout_doubt(likeness: Likeness, layout: Layout, channels: list[int], judged
     if likeness.frames < 30:
         return None
     distances = np.full((len(layout), len(layout)), np.nan)
-    distances[np.ix_(channels, channels)] = 1 - np.abs(likeness.coherency[_BINS].real.mean(axis=0))
+    sizes = np.abs(likeness.phases[_BINS])
+    both_there = covariance(sizes, sizes).mean(axis=0)
+    in_phase = likeness.coherency[_BINS].real.mean(axis=0) * reciprocal(both_there)
+    distances[np.ix_(channels, channels)] = 1 - np.abs(in_phase)
     pairs = _parted(distances, layout, judged)
     if not pairs:
         return None
@@ -43,20 +46,21 @@ def layout_doubt(likeness: Likeness, layout: Layout, channels: list[int], judged
     fitting = [
         name for name, other in others.items() if _neighbours(other, judged) and not _parted(distances, other, judged)
     ]
-    cause = (
+    steady = _steady(likeness, [(channels.index(a), channels.index(b)) for a, b in _neighbours(layout, judged)])
+    both_ears = len({layout.microphones[one].side for one, _ in pairs}) == 2
+    advice = "They move, or one is failing."
+    if certain := steady and (both_ears or bool(fitting)):
+        advice = f"The layout {fitting[0]} would fit." if fitting else "This is another array, or another order."
+    line = (
         f"The delays between the microphones contradict the layout {layout.name}:"
-        f" {first} and {second} do not sound as if they sit on one ear."
+        f" {first} and {second} do not sound as if they sit on one ear. {advice}"
     )
-    if fitting:
-        return Doubt(cause, array_layout(len(layout)), f"The layout {fitting[0]} would fit.")
-    if _steady(likeness, [(channels.index(one), channels.index(other)) for one, other in _neighbours(layout, judged)]):
-        return Doubt(cause, array_layout(len(layout)), "They are another array, or the channels are in another order.")
-    return Doubt(cause, loosened(layout), "They seem to move.")
+    return Doubt(line, certain)
 
 
 def _steady(likeness: Likeness, pairs: list[tuple[int, int]]) -> bool:
     """Whether the pairs' coherency is as alike in the two halves of the sound as in its odd and even frames."""
-    phases, (ones, others) = likeness.phases[_BINS], np.transpose(pairs)
+    phases, (ones, others) = likeness.phases[_STEADY_BINS], np.transpose(pairs)
 
     def shared(*parts: Array) -> float:
         first, second = (covariance(part, part)[:, ones, others] for part in parts)

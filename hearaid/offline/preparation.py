@@ -10,6 +10,7 @@ from hearaid.array.alignment import SHORTEST, Alignment, align, align_calibratio
 from hearaid.array.gaps import without_gaps
 from hearaid.array.geometry import Doubt, layout_doubt
 from hearaid.array.health import Fault, Likeness, fault, find_broken, find_disconnected, sound_channels
+from hearaid.array.layouts import array_layout
 from hearaid.array.polarity import find_reversed, reversal_line, reversed_channels
 from hearaid.arrays import RATE, Audio
 from hearaid.audio.resampling import at_rate
@@ -213,11 +214,11 @@ def prepare(job: Job, heartbeat: Callable[[], None]) -> Preparation:
     """A layout that the sound contradicts gives way, unless the user chose it."""
     prepared = Preparation(job, heartbeat)
     if doubt := prepared.doubt:
-        note = f"{doubt.cause} {doubt.advice}"
-        if job.layout_assumed:
-            prepared = Preparation(replace(job, layout=doubt.instead), heartbeat)
-            note += f" The layout {doubt.instead.name} was used instead."
-        prepared.notes.append(note)
+        if job.layout_assumed and doubt.certain:
+            prepared = Preparation(replace(job, layout=array_layout(len(job.layout))), heartbeat)
+            prepared.notes.append(f"{doubt.line} The layout array was used instead.")
+        else:
+            prepared.notes.append(doubt.line)
     return prepared
 
 

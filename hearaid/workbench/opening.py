@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
+
 from hearaid.array.layouts import LayoutNeeded, array_layout, list_layouts, resolve_layout
 from hearaid.arrays import Array
 from hearaid.audio.clips import Clip, open_again
@@ -13,6 +15,7 @@ from hearaid.audio.overview import overview
 from hearaid.audio.source import Source, Stacked
 from hearaid.audio.spectrogram import colour_scale, spectrogram
 from hearaid.offline.job import make_job
+from hearaid.offline.preparation import prepare
 from hearaid.scenes.contents import SCENE_FILE, scene_files
 from hearaid.settings.presets import load_settings
 from hearaid.workbench.programme import Track
@@ -60,6 +63,10 @@ def inspected(opened: Opened) -> Opened:
         layout = None
     noise = open_again(session.calibration) if session.calibration else None
     job = make_job(load_settings(), source, layout or array_layout(source.channels), noise)
+    notes = source.notes + (() if noise is None else noise.notes)
+    if layout and session.layout is None and (line := _contradiction(source)):
+        layout, notes = array_layout(source.channels), (*notes, line)
+        job = replace(job, layout=layout)
     before = Clip(session.recording, tuple(job.layout.ears))
     parts = source.parts if isinstance(source, Stacked) else (source,)
     return replace(
@@ -68,11 +75,20 @@ def inspected(opened: Opened) -> Opened:
         rate=source.rate,
         seconds=job.mixture.seconds,
         origins=tuple(part.paths[0].name for part in parts for _ in range(part.channels)),
-        notes=source.notes + (() if noise is None else noise.notes),
+        notes=notes,
         layouts=tuple(list_layouts(source.channels)),
         before=track(before),
         scale=colour_scale(spectrogram(before.open(), 0, job.mixture.seconds, _SCALE_COLUMNS)),
     )
+
+
+def _contradiction(source: Source) -> str | None:
+    """Why the default layout gives way to `array`, if it does."""
+    job = make_job(load_settings(array={"align_phone": False}), source)
+    # A sample that is not finite is refused later, by name.
+    with np.errstate(all="ignore"):
+        prepared = prepare(job, lambda: None)
+    return None if prepared.job.layout == job.layout else prepared.notes[-1]
 
 
 def look(

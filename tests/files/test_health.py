@@ -5,9 +5,11 @@ import hearaid
 from hearaid.array.health import find_faults
 from hearaid.array.layout import head_layout
 from hearaid.array.polarity import find_reversed
+from hearaid.audio.writing import write_audio
 from hearaid.scenes.arrange import plain_room, revised
 from hearaid.scenes.demo import demo_voices
 from hearaid.scenes.simulate import simulate
+from hearaid.workbench.opening import open_recording
 from tests.files.sounds import QUICK, RATE, hiss, scene
 
 
@@ -104,17 +106,33 @@ def test_delays_that_contradict_the_layout_are_reported_with_one_that_fits(spy):
     assert hearaid.enhance(interleaved, RATE, layout="clarity").report["warnings"] == []
 
 
-def test_a_table_array_is_not_taken_for_ears(spy):
+def test_a_table_array_is_not_taken_for_ears(spy, tmp_path):
     x, y, _ = plain_room().wearer.position
     circle = [(x + 0.1 * np.cos(turn), y + 0.1 * np.sin(turn), 0.8) for turn in np.arange(8) * np.pi / 4]
     spec = revised(plain_room("competing"), seconds=3, calibration_seconds=0.5, array=circle)
-    report = hearaid.enhance(simulate(spec, demo_voices()[:1], demo_voices()[1:]).mixture, RATE).report
+    write_audio(path := tmp_path / "table.wav", simulate(spec, demo_voices()[:1], demo_voices()[1:]).mixture, RATE)
+    opened = open_recording([path])
+    assert opened.session.layout.name == "array" and "used instead" in opened.notes[0]
+    report = hearaid.enhance(path).report
     assert (report["layout"], report["reversed"], report["left_out"]) == ("array", [], [])
+
+
+def test_one_noisy_microphone_does_not_cost_the_layout(spy):
+    mixture = with_channel(1, lambda audio: audio[:, 1] + 200 * audio[:, 1].std() * hiss(len(audio))[:, 0])
+    assert hearaid.enhance(mixture, RATE).layout.name == "ears+phone"
+
+
+@pytest.mark.parametrize("sample", [np.nan, np.inf, 1e30])
+def test_a_recording_with_a_bad_sample_opens_to_be_looked_at(tmp_path, sample):
+    mixture = scene().mixture.copy()
+    mixture[5000:5010, 2] = sample
+    write_audio(tmp_path / "bad.wav", mixture, RATE)
+    assert open_recording([tmp_path / "bad.wav"]).session.layout.name == "ears+phone"
 
 
 def test_microphones_that_move_keep_their_two_ears(spy, shared):
     result = hearaid.enhance(shared / "scenes/moving/open/mixture.flac")
-    assert (result.layout.name, result.ears) == ("moving", [0, 3])
+    assert (result.layout.name, result.ears) == ("ears+phone", [0, 3])
 
 
 @pytest.mark.parametrize("channels", [[1], [0], [7], [1, 5], [3, 4, 5]])

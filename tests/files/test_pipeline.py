@@ -38,7 +38,7 @@ def test_pieces_join_without_a_seam_at_the_recordings_rate_and_timing(spy, rate,
 
 def test_pieces_that_disagree_are_faded_into_each_other(spy):
     spy.change = lambda ears: ears * (len(spy.overlaps) % 2)
-    mixture = shared_hiss(20 * RATE, 2) + 1
+    mixture = shared_hiss(20 * RATE, 2) + 0.6
     gain = hearaid.enhance(mixture, RATE).audio[:, 0] / mixture[:, 0]
     assert np.ptp(gain) == pytest.approx(1)
     assert np.abs(np.diff(gain)).max() < 2 / RATE
@@ -145,7 +145,8 @@ def test_reference_scores_the_result_and_does_not_change_it():
 def test_audiogram_amplifies_only_the_ear_with_a_loss(spy, tmp_path):
     (tmp_path / "loss.csv").write_text("frequency,left,right\n250,50,0\n1000,50,0\n4000,50,0\n")
     mixture = shared_hiss(20 * RATE, 2) * 0.3
-    audio = hearaid.enhance(mixture, RATE, audiogram=tmp_path / "loss.csv").audio
+    result = hearaid.enhance(mixture, RATE, audiogram=tmp_path / "loss.csv")
+    audio = result.audio * 10 ** ((result.report["output_full_scale_db"] - 100) / 20)
     assert audio[:, 0].std() > 3 * mixture[:, 0].std()
     assert error_db(audio[:, 1], mixture[:, 1]) < -40
 
