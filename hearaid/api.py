@@ -99,7 +99,7 @@ def enhance(
     sound, gain = _collected(fitted(blocks, source.rate, loss, chosen.fitting, levels), job, output, force)
     level, said = output_level(gain, full_scale_db)
     report: dict[str, Any] = pipeline.report() | {"fitted": audiogram is not None, "output_full_scale_db": level}
-    report["warnings"] += said
+    report["warnings"] += said + (loss.cautions if loss else [])
     elapsed = time.perf_counter() - started
     scores = None if clean is None else scores_of(clean, Channels(job.mixture, pipeline.ears), unfitted or sound)
     monitor.progress(1.0)

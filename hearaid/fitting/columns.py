@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hearaid.errors import InputError
-from hearaid.fitting.labels import AIR, Label, label
+from hearaid.fitting.labels import AIR, MASKING, Label, label
 from hearaid.fitting.points import is_level, is_missing
 from hearaid.fitting.sheets import Row
 
@@ -41,10 +41,7 @@ def columns_of(header: list[Row], rows: list[Row]) -> list[Column]:
         spread += [each for each in map(label, above[:first]) if each.tests and each not in spread]
         stacks.append((*spread, *(label(cell) for cell in own if cell)))
     across = any(each.frequency for stack in stacks for each in stack)
-    columns = [
-        Column(index, stack, _kind(stack, [row.cell(index) for row in rows], across))
-        for index, stack in enumerate(stacks)
-    ]
+    columns = [_column(index, stack, [row.cell(index) for row in rows], across) for index, stack in enumerate(stacks)]
     seen: set[object] = set()
     for column in columns:
         meaning = frozenset(each.text.casefold() for each in column.headings)
@@ -55,6 +52,19 @@ def columns_of(header: list[Row], rows: list[Row]) -> list[Column]:
             raise InputError(f"{header[-1].place}: more than one column could be the {name} column. Keep one of them.")
         seen.add(meaning)
     return columns
+
+
+def _column(index: int, headings: tuple[Label, ...], cells: list[str], across: bool) -> Column:
+    kind = _kind(headings, cells, across)
+    masking = [each for each in headings if each.tests == {MASKING} or each.marks == {"masked"}]
+    if masking and kind == "flag":
+        headings = tuple(label(" ".join([*e.ears, "masked"])) if e.tests == {MASKING} else e for e in headings)
+    elif masking and kind == "label":
+        # It says how the masking was done, or in which ear.
+        if any(label(cell).ears or not label(cell).marks for cell in cells if not is_missing(cell)):
+            return Column(index, headings, "about")
+        headings = ()
+    return Column(index, headings, kind)
 
 
 def _kind(headings: tuple[Label, ...], cells: list[str], across: bool) -> Kind:
@@ -79,7 +89,7 @@ def _kind(headings: tuple[Label, ...], cells: list[str], across: bool) -> Kind:
             return role
     if "frequency" in roles and not across and not marks and not any(each.others for each in headings):
         return "frequency"
-    if numeric and any(each.others for each in headings):
+    if any(each.others for each in headings) and (numeric or any(cell[0].isdigit() for cell in filled)):
         return "levels"
     says = len(ears) == 1 or tests or marks or any(each.unit for each in headings)
     if says and not across and (numeric or not filled or len(ears) == 1):

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from hearaid.fitting.points import hertz
 
-AIR, BONE, AIDED = "air conduction", "bone conduction", "aided thresholds"
+AIR, BONE, AIDED, MASKING = "air conduction", "bone conduction", "aided thresholds", "masking levels"
 
 # Each entry is a regular expression for whole words, in lower case and without accents. The first that fits counts.
 _TERMS = {
@@ -18,7 +18,7 @@ _TERMS = {
     ),
     ("role", "note"): "notes?|comments?|remarks?|bemerkung(en)?|kommentar|remarques?|notas?",
     ("role", "listener"): (
-        "listener|(first|last|sur|vor|nach)? ?name|subject|patient|participant|client|id|pid|mrn|nom|prenom|nombre"
+        "listener|(first|last|sur|vor|nach)? ?name|subject|patient|participant|client|id|pid|mrn|seqn|nom|prenom|nombre"
         "|paciente|proband"
     ),
     ("role", "visit"): "date|datum|fecha|visit|session|timestamp",
@@ -36,7 +36,7 @@ _TERMS = {
         "(ucl|ull|ldl)s?|(uncomfortable|discomfort)( loudness)?|unbehaglichkeit(sschwelle|sgrenze)?|inconfort"
     ),
     ("test", "comfort levels"): "mcls?|(most )?comfort(able)?( loudness)?",
-    ("test", "masking levels"): "masking( noise)?|masker|mask|vertaubung",
+    ("test", MASKING): "masking( noise)?|masker|mask|vertaubung",
     ("test", "sound-field thresholds"): "(sound|free) ?field|freifeld|champ libre|(loud)?speakers?",
     ("test", "other tests"): "srt|sat|sdt|wrs|reflex(es)?|tinnitus|air bone gap|abg|gap|gain|shift|abr|assr",
     ("test", "averages"): r"pta( ?\d)?|pure tone average|average|avg|mean|median|total|sum|mittelwert|moyenne",
@@ -44,15 +44,18 @@ _TERMS = {
         r"air|ac|acl|luft(leitung)?|aerienne|aerea|luchtgeleiding|inserts?|(head|ear)?phones?|supra aural"
         r"|tdh ?\d+ ?p?|er ?[35] ?[ac]?|hda ?\d+|dd ?\d+"
     ),
-    ("unit", ""): r"(db ?)?(spl|nhl|ehl)|db ?(a|c|sl|fs)|sound pressure|sensation level|attenuation",
+    ("unit", ""): r"(db ?)?(spl|nhl|ehl)|db ?(a|c|sl|fs)|sound pressure|sensation level|attenuation|[uμ]pa",
     ("mark", "decibels"): "db|decibels?",
-    ("ear", "left"): "left|l|le|lt|lft|as|links?|linke[sr]|li|gauche|og|izquierd[oa]|oi|sinistr[oa]|esquerd[oa]|oe",
+    ("ear", "left"): "left|l|le|lt|lft|as|os|links?|linke[sr]|li|gauche|og|izquierd[oa]|oi|sinistr[oa]|esquerd[oa]|oe",
     ("ear", "right"): "right|r|re|rt|ad|rechts?|rechte[sr]|droite?|od|derech[oa]|destr[oa]|direit[oa]",
     # These mean something else in a sentence.
+    ("short", AIDED): "(hearing )?aids?|ha",
     ("short", AIR): "ll|ca|va",
     ("short", BONE): "kl|co|vo",
     ("short", "sound-field thresholds"): "sf|ff",
-    ("role", "label"): "ears?|side|ohr|seite|oreille|oido|oor|test|type|kind|conduction|transducer|condition|units?",
+    ("role", "label"): (
+        "ears?|side|ohr|seite|oreille|oido|oor|test|type|kind|conduction|transducer|stimulus|condition|units?"
+    ),
     ("plain", ""): (
         "hearing|audiogram(me?)?|audiometry|pure|tones?|warble|pulsed|results?|measure(ment)?|mode|method|via|in|of|at"
         "|the|for|and|x|o|number|no|code|tested"
@@ -107,6 +110,6 @@ def label(text: str) -> Label:
         frozenset(found["mark"]),
         role,
         frequency if understood and role in ("", "label", "frequency") else None,
-        next(iter(found["unit"]), "").upper().replace(" ", "").replace("DB", "dB "),
+        next(iter(found["unit"]), "").upper().replace(" ", "").replace("DB", "dB ").replace("µPa".upper(), "µPa"),
         understood,
     )

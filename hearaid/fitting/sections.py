@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from hearaid.fitting.columns import columns_of
-from hearaid.fitting.labels import AIDED, Label, label
+from hearaid.fitting.labels import AIDED, AIR, Label, label
 from hearaid.fitting.points import is_level, is_missing
 from hearaid.fitting.sheets import Row, Sheet, is_header
 
@@ -26,6 +26,8 @@ class Section:
     ears: frozenset[str] = frozenset()
     tests: frozenset[str] = frozenset()
     masked: bool = False
+    headed: bool = False
+    """Whether a heading has named air conduction or thresholds."""
     unit: Remark | None = None
     remarks: tuple[Remark, ...] = ()
     """Sentences that name another test, and so may or may not be headings."""
@@ -107,6 +109,8 @@ def _is_data(row: Row, levels: set[int], following: Row | None) -> bool:
     index = row.cells.index(first.text)
     if _COMMENT.match(first.text) or len(pairs) > 1 or (pairs and not any(map(is_level, row.cells[2:]))):
         return False
+    if len(row.filled) == 1 and "no response" in first.marks and index not in levels:
+        return False
     if any(map(is_level, row.cells)) or first.frequency:
         return True
     if any(not is_missing(row.cell(each)) for each in levels):
@@ -186,6 +190,7 @@ class _Headings:
             section,
             ears=line.ears or section.ears,
             tests=tests,
+            headed=section.headed or AIR in line.tests or ("level" in line.marks and not line.ears),
             masked="masked" in line.marks or (section.masked and not (line.tests or line.marks)),
             unit=remark if line.unit else None if ended else section.unit,
         )

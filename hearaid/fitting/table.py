@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from hearaid.errors import InputError
 from hearaid.fitting.columns import YES, Column, columns_of
-from hearaid.fitting.labels import AIR, BONE, Label, label
+from hearaid.fitting.labels import AIR, BONE, MASKING, Label, label
 from hearaid.fitting.points import Point, is_level, is_missing
 from hearaid.fitting.sections import Remark, Section, Table, tables_in
 from hearaid.fitting.sheets import Row, Sheet
@@ -29,6 +29,8 @@ class Visit:
     """The first one. It does not matter to other listeners."""
     unknown: dict[str, str] = field(default_factory=dict)
     """The value in each column that is not understood."""
+    headed: set[bool] = field(default_factory=set)
+    """Whether its sections say that they hold thresholds."""
 
 
 def read_table(sheets: list[Sheet]) -> dict[tuple[str, ...], Visit]:
@@ -68,6 +70,7 @@ class _Reader:
             for column in self._of("label")
             if any(label(row.cell(column.index)).others for row, _ in self._rows)
         }
+        self._corner = next(iter(self._of("label", "frequency")), None)
         self._naming = {column.index: self._naming_for(column) for column in self._levels}
 
     def _of(self, *kinds: str) -> list[Column]:
@@ -143,11 +146,10 @@ class _Reader:
                 raise InputError(f"the column {column.title!r} does not say which test this is.")
             # The corner of a table may hold its title. "Ear (L/R)" and "AC/BC" only list what is below them.
             for each in column.headings:
-                if (
-                    (each.understood and len(each.ears) < 2 and len(each.tests) < 2 and column.index < levels.index)
-                    or each.unit
-                    or (each.others and not each.others <= label(cell).tests and AIR not in each.tests)
-                ):
+                title = each.understood and len(each.ears) < 2 and len(each.tests) < 2
+                before = column.index < levels.index
+                other_test = AIR not in each.tests and not each.others <= label(cell).tests
+                if each.unit or ((title and (each.ears or column is self._corner)) or (other_test and before)):
                     yield each
             if not is_missing(cell) and (column.kind == "label" or label(cell).understood or label(cell).others):
                 yield label(cell)
@@ -185,6 +187,9 @@ class _Reader:
             raise _Elsewhere(
                 f"{place}: the heading {line.text[:40]!r} is not understood. If it is a comment, begin it with #."
             )
+        visit.headed.add(section.headed or air)
+        if section.headed and False in visit.headed:
+            raise InputError("these levels are headed as thresholds, and earlier ones are not. Say what those are.")
         asides = [
             (row.place, label(row.cells[c.index])) for c in self._of("note", "unknown", "visit") if row.cells[c.index]
         ]
@@ -196,7 +201,7 @@ class _Reader:
                 )
         for place, each in (*asides, *remarks):
             doubts = each.others - {"averages"} - (set() if (place, each) in asides else self._labelled)
-            doubts -= {"masking levels"} if len(each.text.split()) > 2 and "level" not in each.marks else set()
+            doubts -= {MASKING} if len(each.text.split()) > 2 and "level" not in each.marks else set()
             if doubts and not (air and (doubts == {BONE} or AIR in each.tests)):
                 raise _Elsewhere(
                     f"{place}: {each.text[:60]!r} speaks of {min(doubts)}. If the table holds none, remove that."

@@ -9,6 +9,7 @@ import numpy as np
 import openpyxl
 import pytest
 
+import hearaid
 from hearaid.cli.main import main
 from hearaid.errors import InputError
 from hearaid.fitting.prescription import most_gain
@@ -60,6 +61,10 @@ def thresholds(path, listener=None):
         "id,ac_r_0.5k,ac_r_1k,LAC500,LAC1000,RBC750/7,30,40,25,35,5",
         "kHz,Right,Left,Right BC,Left BC/0.5,30,25,10,15/0.25,,,5,10/1,40,35,2,4",
         "ID,Ear,Hz,dB HL/1000,R,500,30/1000,R,1000,40/1000,L,500,25/1000,L,1000,35",
+        "Ear,500,1000,SRT,WRS/AD,30,40,35,96%/AS,25,35,30,92%/* masked/NR = no response",
+        "Hz,Right,Left,Masking/500,30,25,no/1000,40,35,yes",
+        "Hz,Right,Left,Masked/500,30,25,R/1000,40,35,",
+        "Ear,Masking,Hearing aid,500,750,1000/R,masked,no,30,,40/L,unmasked,no,25,,35/L,unmasked,yes,5,5,5",
         "Side,0.5,1/AD,30,40/AS,25,35",
         "Ear (L\\R),500 Hz,1 kHz,PTA,Notes/A.D.,30,40,35,tired/A.S.,25,35,30,",
         "Hz,Right,Left/500,30*,25/1000,40M,35 (m)",
@@ -108,6 +113,8 @@ def test_only_air_conduction_becomes_thresholds(saved, text):
         ("Hz,Right,Left,Notes/500,30,25,/750,110,50,right NR", "row 3: .*no response"),
         ("Hz,Right AC\\BC,Left/500,30,25", "air or bone"),
         (f"{DOWN}/#REF!,50,50", "row 4: '#REF!' is not a frequency"),
+        (f"Loudness limits/Hz,R,L/750,99,99/Air conduction/{DOWN}", "row 6: .*earlier ones are not"),
+        (f"Thresholds in dB re 20 µPa/{DOWN}", "must be in dB HL"),
         ("Ear,500,1000/Both,30,40", "'Both' is not understood"),
         ("Ear,500,1000/R,NR,NR/L,NR,NR", "no response in either ear"),
         ("Hz,Right,Left/500,30\\10,25", "'30/10'"),
@@ -157,6 +164,12 @@ def test_no_response_is_no_threshold(saved, mark, tmp_path):
     assert read_audiogram(tmp_path / "a.json") == audiogram
     assert audiogram.with_threshold(0, 500, 30).no_response == "right"
     assert audiogram.with_threshold(1, 1000, 90).right == (90, 90)
+
+
+def test_the_report_names_an_ear_with_no_response(saved):
+    noise = np.random.default_rng(0).normal(0, 0.01, (16000, 1))
+    result = hearaid.enhance(noise, 16000, strength=0, audiogram=saved("Hz,R,L/500,NR,25"))
+    assert "The right ear gave no response, so it gets no gain." in result.report["warnings"]
 
 
 def test_a_workbook_is_read_with_its_sheets_names_and_merged_cells(tmp_path):
