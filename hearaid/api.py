@@ -22,10 +22,12 @@ from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import file_levels
 from hearaid.fitting.reader import given_audiogram
 from hearaid.methods.base import Monitor
+from hearaid.metrics.turn_taking import TurnTaking
 from hearaid.offline.amplifying import amplified, fitted
 from hearaid.offline.job import Job, Sound, as_source, check_samples, make_job
 from hearaid.offline.pipeline import Pipeline
 from hearaid.offline.result import Result
+from hearaid.scenes.contents import turn_taking_beside
 from hearaid.settings.presets import Preset, changed, load_settings
 from hearaid.settings.schema import Settings
 from hearaid.threads import without_blas_threads
@@ -43,6 +45,7 @@ def enhance(
     noise_span: tuple[float, float] | None = None,
     noise_rate: float | None = None,
     reference: Sound | None = None,
+    turn_taking: TurnTaking | None = None,
     output: PathLike | None = None,
     force: bool = False,
     preset: Preset | Settings | None = None,
@@ -59,8 +62,9 @@ def enhance(
 
     `mixture`, `noise` and `reference` are arrays of (samples, channels) at `rate`, or files: a path, or a list of
     paths that are the channels in order. `noise` is the calibration, and `noise_span` takes it from the recording
-    instead, in seconds. `reference`, the clean talker, only fills `Result.scores`, which leave out the fitting. With
-    `output` the sound goes to that file, in constant memory. Only `force` replaces a file that is not as hearaid
+    instead, in seconds. `reference`, the clean talker, only fills `Result.scores`, which leave out the fitting. They
+    follow a conversation's `turn_taking`, which by default is that of the scene whose target file is the reference.
+    With `output` the sound goes to that file, in constant memory. Only `force` replaces a file that is not as hearaid
     wrote it. Sound that would pass full scale is turned down as a whole.
 
     `method` (by default `auto`), `strength`, `direction`, `seed` and tables such as `ilrma={"iterations": 20}`
@@ -80,6 +84,8 @@ def enhance(
     job = make_job(chosen, source, layout, calibration, noise_span)
     talker = None if reference is None else as_source(reference, source.rate, "The reference")
     clean = None if talker is None else reference_for(talker, job)
+    if turn_taking is None and clean is not None and clean.paths:
+        turn_taking = turn_taking_beside(clean.paths[0])
     levels, loss = file_levels(full_scale_db), given_audiogram(audiogram, listener)
     inputs = {"The recording": source, "The calibration": calibration, "The reference": clean}
     if output is not None:
@@ -101,7 +107,8 @@ def enhance(
     report: dict[str, Any] = pipeline.report() | {"fitted": audiogram is not None, "output_full_scale_db": level}
     report["warnings"] += said + (loss.cautions if loss else [])
     elapsed = time.perf_counter() - started
-    scores = None if clean is None else scores_of(clean, Channels(job.mixture, pipeline.ears), unfitted or sound)
+    heard = Channels(job.mixture, pipeline.ears)
+    scores = None if clean is None else scores_of(clean, heard, unfitted or sound, turn_taking)
     monitor.progress(1.0)
     amplify = partial(amplified, audiogram=loss, settings=chosen.fitting, levels=levels, gain=gain)
     plots = pipeline.views.views
@@ -140,9 +147,15 @@ def reference_for(clean: Source, job: Job) -> Source:
 
 
 @without_blas_threads()
-def scores_of(clean: Any, heard: Any, enhanced: Any) -> dict[str, Any]:
+def scores_of(clean: Any, heard: Any, enhanced: Any, talk: TurnTaking | None = None) -> dict[str, Any]:
+    from hearaid.metrics.conversation import Spliced, partner_levels
     from hearaid.metrics.scores import score
 
+    if talk:
+        clean, heard, enhanced = (Spliced(sound, talk.wearer_spans) for sound in (clean, heard, enhanced))
     before, after = asdict(score(clean, heard, rate=clean.rate)), asdict(score(clean, enhanced, heard, clean.rate))
     gain = {key: after[key] - value for key, value in before.items() if value is not None}
+    if talk:
+        before |= partner_levels(clean, heard, talk)
+        after |= partner_levels(clean, enhanced, talk)
     return {"before": before, "after": after, "gain": gain}

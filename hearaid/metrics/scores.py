@@ -16,6 +16,7 @@ from fast_bss_eval.numpy import metrics as bss_eval
 from pystoi import stoi
 
 from hearaid.arrays import RATE, Array
+from hearaid.audio.source import Source
 from hearaid.threads import by_bins as by_channels
 
 LIMIT_DB = 80.0
@@ -55,7 +56,7 @@ def score(reference: Array, estimate: Array, unprocessed: Array | None = None, r
 def sdr(reference: Array, estimate: Array, rate: int = RATE, taps: int = TAPS) -> float:
     """The source-to-distortion ratio in dB."""
     total, explained = np.zeros(1), np.zeros(1)
-    for clean, output in _pieces(rate, reference, estimate):
+    for clean, output in pieces(rate, reference, estimate):
         energy = np.sum(output**2, axis=1)
         total, explained = total + energy, explained + energy * _explained_share(clean, output, taps)
     return _mean_db(explained, total - explained)
@@ -69,7 +70,7 @@ def si_sdr(reference: Array, estimate: Array, rate: int = RATE) -> float:
 def estoi(reference: Array, estimate: Array, rate: int = RATE) -> float:
     """Extended short-time objective intelligibility, from about 0 to 1. It is 0 if the talker says next to nothing."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        found = [value for piece in _pieces(rate, reference, estimate) for value in _intelligibility(*piece)]
+        found = [value for piece in pieces(rate, reference, estimate) for value in _intelligibility(*piece)]
     return float(np.mean([value for value in found if value != _NO_SPEECH] or [0.0]))
 
 
@@ -92,7 +93,7 @@ def sdr_over_time(
 def _all_ratios(reference: Array, estimate: Array, unprocessed: Array, rate: int) -> tuple[float, float, float]:
     """SDR, SIR and SAR."""
     sums = np.zeros((3, 1))
-    for clean, output, heard in _pieces(rate, reference, estimate, unprocessed):
+    for clean, output, heard in pieces(rate, reference, estimate, unprocessed):
         sums = sums + np.sum(output**2, axis=1) * [*_shares(clean, output, heard), np.ones(len(output))]
     talker, both, total = sums
     return _mean_db(talker, total - talker), _mean_db(talker, both - talker), _mean_db(both, total - both)
@@ -125,7 +126,7 @@ def _explained_share(clean: Array, output: Array, taps: int) -> Array:
     return 1 / (1 + 10 ** (loss[:, 0, 0] / 10))
 
 
-def _pieces(rate: int, *signals: Array) -> Iterator[list[Array]]:
+def pieces(rate: int, *signals: Array | Source) -> Iterator[list[Array]]:
     """The same stretch of each signal, as (channels, samples) in double precision at 16 kHz."""
     length = min(map(len, signals))
     edges = np.linspace(0, length, -(-length // round(PIECE_SECONDS * rate)) + 1).astype(int)

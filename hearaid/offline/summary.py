@@ -37,6 +37,7 @@ def _phone(phone: dict[str, Any]) -> str:
 
 
 _MEASURES = {"sdr": "SDR", "sir": "SIR", "sar": "SAR", "si_sdr": "SI-SDR", "estoi": "ESTOI"}
+_LEVELS = {"level_db": "level", "colour_db": "colour", "onset_db": "onsets", "worst_turn_db": "worst turn"}
 
 
 def score_lines(scores: dict[str, Any]) -> list[str]:
@@ -45,4 +46,10 @@ def score_lines(scores: dict[str, Any]) -> list[str]:
         digits, unit = (2, "") if key == "estoi" else (1, " dB")
         before, after = scores["before"][key], scores["after"][key]
         lines.append(f"{_MEASURES[key]}: {before:.{digits}f} to {after:.{digits}f}{unit} ({gain:+.{digits}f}).")
-    return lines
+    return lines + level_lines(scores)
+
+
+def level_lines(scores: dict[str, Any]) -> list[str]:
+    """One line for a conversation, and otherwise none."""
+    found = [f"{title} {scores['after'][key]:z.1f} dB" for key, title in _LEVELS.items() if key in scores["after"]]
+    return [f"Partners: {', '.join(found)}."] if found else []

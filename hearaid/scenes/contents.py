@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from hearaid.metrics.turn_taking import TurnTaking
+from hearaid.settings.records import read_json
+from hearaid.settings.validation import validated
+
 SCENE_FILE = "scene.json"
 LAYOUT_FILE = "layout.toml"
 SOUNDS = ("mixture", "calibration", "target")
@@ -27,3 +31,12 @@ def scene_files(folder: Path) -> SceneFiles | None:
             layout = folder / LAYOUT_FILE
             return SceneFiles(mixture, calibration, target, layout if layout.is_file() else None)
     return None
+
+
+def turn_taking_beside(reference: Path) -> TurnTaking | None:
+    """The turns of the scene whose target is `reference`, if there is such a scene and it lists any."""
+    text = reference.with_name(SCENE_FILE)
+    if reference.stem != "target" or not text.is_file():
+        return None
+    talk = validated(TurnTaking, read_json(text, "scene"), text)
+    return talk if talk.turns or talk.wearer_spans else None

@@ -14,13 +14,15 @@ from hearaid.arrays import RATE, Array, Audio
 from hearaid.audio.clips import Clip, open_again
 from hearaid.audio.full_scale import output_level, write_result
 from hearaid.audio.resampling import at_rate
-from hearaid.audio.source import Excerpt, Source
+from hearaid.audio.source import ArraySource, Excerpt, Source
 from hearaid.audio.spectrogram import colour_scale, decibels
 from hearaid.audio.writing import check_output
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import FULL_SCALE_DB, file_levels
+from hearaid.metrics.conversation import Spliced
 from hearaid.metrics.scores import sdr, sdr_over_time
+from hearaid.metrics.turn_taking import TurnTaking
 from hearaid.offline.amplifying import fitted
 from hearaid.offline.job import check_samples, make_job
 from hearaid.offline.result import Result
@@ -73,7 +75,7 @@ def make_takes(
         seconds = result.elapsed if timed else None
         saved = SavedResult(name=settings.method, file=file, settings=settings, report=result.report, seconds=seconds)
         made_from = (session.calibration, session.noise_span, session.layout, settings)
-        insight = None if timed else _insight(result, file, steps, clean)
+        insight = None if timed else _insight(result, file, steps, clean, session.turns())
         report(replace(_assessed(session, saved, clean), insight=insight, made_from=made_from))
 
 
@@ -126,21 +128,31 @@ def _assessed(session: Session, saved: SavedResult, clean: Source | None) -> Tak
     heard = before.open()
     heard = Excerpt(heard, 0, heard.samples if clean is None else clean.samples)
     output = Excerpt(at_rate(after.open(), heard.rate), 0, heard.samples)
-    scores = None if clean is None else scores_of(clean, heard, output)
+    talk = session.turns()
+    scores = None if clean is None else scores_of(clean, heard, output, talk)
     saved = saved.model_copy(update={"scores": scores})
-    curves = (
-        ()
-        if clean is None
-        else (sdr_over_time(cast(Array, clean), cast(Array, sound), heard.rate) for sound in (heard, output))
-    )
+    curves = () if clean is None else (_sdr_curve(clean, sound, talk) for sound in (heard, output))
     return Take(saved, track(after), track(before), figures(heard, output, scores, saved.seconds), *curves)
 
 
-def _insight(result: Result, file: Path, steps: dict[int, Audio], clean: Source | None) -> Insight:
+def _scored_part(sound: Source, talk: TurnTaking | None) -> Spliced:
+    return Spliced(sound, talk.wearer_spans if talk else ())
+
+
+def _sdr_curve(clean: Source, sound: Source, talk: TurnTaking | None) -> tuple[Array, Array]:
+    reference = _scored_part(clean, talk)
+    times, values = sdr_over_time(cast(Array, reference), cast(Array, _scored_part(sound, talk)), clean.rate)
+    return reference.clock(times), values
+
+
+def _insight(
+    result: Result, file: Path, steps: dict[int, Audio], clean: Source | None, talk: TurnTaking | None
+) -> Insight:
     iterations = None
     if steps and clean is not None:
-        first_piece = at_rate(clean, RATE).read(0, len(next(iter(steps.values()))))
-        iterations = np.array(list(steps)), np.array([sdr(first_piece, audio) for audio in steps.values()])
+        first_piece = _scored_part(Excerpt(at_rate(clean, RATE), 0, len(next(iter(steps.values())))), talk).read()
+        estimates = (_scored_part(ArraySource(audio, RATE), talk).read() for audio in steps.values())
+        iterations = np.array(list(steps)), np.array([sdr(first_piece, audio) for audio in estimates])
     outputs = [file.with_stem(f"{file.stem}-{number}") for number in range(len(result.outputs))]
     for path, audio in zip(outputs, result.outputs, strict=True):
         write_result(path, [audio], RATE, len(audio))

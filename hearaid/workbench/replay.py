@@ -21,6 +21,7 @@ def recording_in(path: Path) -> tuple[list[Path], dict[str, Any]]:
             "noise": list(session.calibration) or None,
             "noise_span": session.noise_span,
             "reference": session.reference,
+            "turn_taking": session.turn_taking,
             "layout": session.layout,
             "preset": session.settings,
         }

@@ -20,6 +20,8 @@ from hearaid.audio.choice import Choice
 from hearaid.errors import Cancelled, InputError
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.folders import make_folder, numbered, portable
+from hearaid.metrics.turn_taking import TurnTaking
+from hearaid.scenes.contents import turn_taking_beside
 from hearaid.settings.presets import with_defaults
 from hearaid.settings.records import read_record, write_record
 from hearaid.settings.schema import Settings
@@ -71,8 +73,13 @@ class Session(_Stored):
     calibration: tuple[_File, ...] = Field(default=(), max_length=16)
     noise_span: tuple[float, float] | None = None
     reference: _File | None = None
+    turn_taking: TurnTaking | None = None
     results: tuple[SavedResult, ...] = Field(default=(), max_length=1000)
     known: InstanceOf[Known] = Field(default=Known(), exclude=True, repr=False)
+
+    def turns(self) -> TurnTaking | None:
+        """Its own, or else those of the scene whose target is its reference."""
+        return self.turn_taking or (turn_taking_beside(self.reference) if self.reference else None)
 
     def files(self) -> Iterator[Path]:
         yield from (*self.recording, *self.calibration, *(result.file for result in self.results))
@@ -129,7 +136,7 @@ def _save(folder: Path, session: Session, progress: Callable[[float], None]) -> 
     mine = {path for path, seen in known.items() if identity(path) == seen}
     # What another window has removed or replaced stays so.
     kept = tuple(result for result in session.results if result.file in mine or result.file not in known)
-    session = session.model_copy(update={"results": kept})
+    session = session.model_copy(update={"results": kept, "turn_taking": session.turns()})
     copier = _Copier(folder, session, progress)
     try:
         saved = session.relocated(copier.place)

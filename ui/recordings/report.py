@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from PySide6.QtCore import Qt
 
-from hearaid.offline.summary import sentences
+from hearaid.offline.summary import level_lines, sentences
 from hearaid_ui.common.widgets import Card, label
 from hearaid_ui.recordings.project import Project
 
@@ -34,6 +34,7 @@ class Report(Card):
         headline = take.saved.name
         if scores:
             headline += f"\nGain: SDR {scores['gain']['sdr']:+.1f} dB, ESTOI {scores['gain']['estoi']:+.2f}"
+            lines = level_lines(scores) + lines
         self.scores.setText(headline)
         for text, content in ((self.warnings, warnings), (self.lines, lines)):
             text.setText("\n".join(content))
