@@ -14,9 +14,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "scene",
         nargs="?",
         type=str.lower,
-        choices=("crowd", "machine"),
-        default="crowd",
-        help="a talker in a crowd (the default), or moving and covered microphones in machine noise",
+        choices=("conversation", "machine", "crowd"),
+        default="conversation",
+        help="a conversation with a moving head (the default), moving and covered microphones in machine noise,"
+        " or one talker in a crowd",
     )
     parser.add_argument(
         "-o", "--output", type=Path, metavar="FOLDER", help="where to write the sounds (default: a new folder here)"

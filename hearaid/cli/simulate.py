@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     group = parser.add_argument_group("the talker and the noise")
     add = group.add_argument
-    add("--speech", type=Path, metavar="FILE", help="the talker's dry voice (default: a synthetic one)")
+    add("--speech", action=options.Files, help="dry voices: the partners', wearer's, neighbours' (default: synthetic)")
     add("--distance", type=float, metavar="METRES", help="from the wearer to the talker (default 1)")
     add("--angle", type=float, metavar="DEGREES", help="of the talker; negative is left (default 0)")
     add("--snr", type=float, metavar="DB", help="the talker against the noise, at the ears (default -5)")
@@ -40,7 +40,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--situation", type=str.lower, choices=_SITUATIONS, help="the kind of noise (default crowd)")
     add("--noise", action=options.Files, help="your own noises, played from six or more places")
 
+    add = parser.add_argument_group("a conversation").add_argument
+    add("--partners", type=int, metavar="1..4", help="make it a conversation at a table, with a moving head")
+    add("--wearer-talks", action=argparse.BooleanOptionalAction, help="whether the wearer takes turns too")
+    add("--neighbours", type=int, metavar="0..3", help="strangers behind, who begin after the calibration")
+    add("--head-sway", type=float, metavar="DEGREES", help="how far the head keeps turning to and fro (RMS)")
+    add("--follows", type=float, metavar="0..1", help="how far the head turns to whoever speaks")
+    add("--head-yaw", type=Path, metavar="CSV", help="a recording of a head's angle, in place of a random sway")
+    add("--target", type=str.lower, choices=("direct", "reverberant"), help="which of the partners' sound is scored")
+
     add = parser.add_argument_group("the microphones").add_argument
+    add("--head", type=Path, metavar="SOFA", help="a head measured at its two ears, behind which they go")
+    add("--gain-mismatch", type=float, metavar="DB", help="the most by which their gains err (default 1)")
+    add("--phase-mismatch", type=float, metavar="DEGREES", help="the most by which their phases err")
+    add("--phone-on-table", action="store_true", help="put the phone on the table, as --partners does")
     add("--per-ear", type=int, metavar="1..3", help="how many at each ear (default 3)")
     add("--phone", type=int, metavar="0..2", help="how many on the phone (default 2)")
     add("--sway", type=float, metavar="METRES", help="how far all but the two front ones keep moving")
@@ -79,12 +92,12 @@ def _given(**values: Any) -> dict[str, Any]:
 
 
 def _recipe(args: argparse.Namespace) -> "Recipe":
-    from hearaid.scenes import arrange
+    from hearaid.scenes import arrange, seating
     from hearaid.scenes.recipe import Recipe, load_recipe
 
     recipe = load_recipe(args.start) if args.start else Recipe(spec=arrange.plain_room())
     plain = _given(seconds=args.seconds, seed=args.seed, snr_db=args.snr, sway=args.sway, phone_microphones=args.phone)
-    spec = arrange.revised(
+    spec = seating.retimed(
         recipe.spec,
         room=arrange.revised(recipe.spec.room, **_given(rt60=args.rt60)),
         wearer=arrange.revised(recipe.spec.wearer, **_given(per_ear=args.per_ear)),
@@ -102,13 +115,38 @@ def _recipe(args: argparse.Namespace) -> "Recipe":
         spec = arrange.with_situation(spec, args.situation or "crowd")
     if args.distance is not None or args.angle is not None:
         spec = _with_talker(spec, args.distance, args.angle)
+    spec = _with_conversation(spec, args)
 
-    files = _given(speech=args.speech and [args.speech], recordings=args.noise, responses=args.responses)
+    files = _given(speech=args.speech, recordings=args.noise, responses=args.responses)
     files = {key: [path.absolute() for path in paths] for key, paths in files.items()}
+    files |= {key: path.absolute() for key, path in _given(head=args.head, head_yaw=args.head_yaw).items()}
     recipe = recipe.changed(spec=spec, **files, **_given(layout=args.layout))
     if recipe.layout and not recipe.responses:
         raise InputError("--layout names the channels of --responses; otherwise use --per-ear and --phone.")
     return recipe
+
+
+def _with_conversation(spec: "SceneSpec", args: argparse.Namespace) -> "SceneSpec":
+    from hearaid.scenes import seating
+    from hearaid.scenes.arrange import revised
+
+    if args.partners is not None:
+        if not 1 <= args.partners <= seating.MOST_PARTNERS:
+            raise InputError(f"--partners takes a count from 1 to {seating.MOST_PARTNERS}.")
+        spec = (seating.with_partners if spec.turning else seating.as_conversation)(spec, args.partners)
+    if args.wearer_talks is not None:
+        spec = seating.with_turns(spec, args.wearer_talks)
+    if args.neighbours is not None:
+        if not 0 <= args.neighbours <= seating.MOST_NEIGHBOURS:
+            raise InputError(f"--neighbours takes a count from 0 to {seating.MOST_NEIGHBOURS}.")
+        spec = seating.with_neighbours(spec, args.neighbours)
+    if args.phone_on_table:
+        spec = seating.with_phone_on_table(spec)
+    if args.head_yaw:
+        spec = seating.with_swaying_head(spec)
+    wearer = revised(spec.wearer, **_given(sway_degrees=args.head_sway, follows=args.follows))
+    errors = _given(mismatch_db=args.gain_mismatch, mismatch_degrees=args.phase_mismatch)
+    return revised(spec, wearer=wearer, **errors, **_given(target=args.target, sway=args.sway))
 
 
 def _with_talker(spec: "SceneSpec", distance: float | None, angle: float | None) -> "SceneSpec":

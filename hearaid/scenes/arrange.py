@@ -1,7 +1,7 @@
 """Putting people and noises in a room, and moving them."""
 
 from collections import Counter
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from pydantic import BaseModel
@@ -57,7 +57,17 @@ def whereabouts(spec: SceneSpec, point: Point) -> str:
 
 def describe(spec: SceneSpec) -> str:
     kinds = Counter(each.kind for each in spec.noises)
-    facts = [f"Talker {whereabouts(spec, spec.talkers[0].position)}"]
+    angles = ", ".join(f"{spec.wearer.bearing(each.position)[1]:z.0f}°" for each in spec.talkers)
+    alone = f"Talker {whereabouts(spec, spec.talkers[0].position)}"
+    facts = [alone if len(spec.talkers) == 1 else f"{len(spec.talkers)} partners, at {angles}"]
+    if spec.wearer.speaks:
+        facts.append("the wearer talks")
+    if spec.wearer.sway_degrees:
+        facts.append(f"the head sways by {spec.wearer.sway_degrees:g}°")
+    if spec.wearer.follows:
+        facts.append("the head turns to whoever speaks")
+    if spec.neighbours:
+        facts.append(f"{len(spec.neighbours)} neighbour{'s' * (len(spec.neighbours) > 1)}")
     facts.append("noise sources: " + ", ".join(f"{count} {kind}" for kind, count in kinds.items()))
     facts.append(f"SNR {spec.snr_db:g} dB")
     if spec.sway:
@@ -67,10 +77,12 @@ def describe(spec: SceneSpec) -> str:
     return "; ".join(facts) + "."
 
 
-def with_talker_at(spec: SceneSpec, point: Point, index: int = 0) -> SceneSpec:
-    talkers = list(spec.talkers)
+def with_talker_at(
+    spec: SceneSpec, point: Point, index: int = 0, among: Literal["talkers", "neighbours"] = "talkers"
+) -> SceneSpec:
+    talkers = list(getattr(spec, among))
     talkers[index] = revised(talkers[index], position=_free(spec, point))
-    return revised(spec, talkers=talkers)
+    return revised(spec, **{among: talkers})
 
 
 def with_noise_at(spec: SceneSpec, point: Point, index: int) -> SceneSpec:
@@ -95,7 +107,7 @@ def with_wearer_at(spec: SceneSpec, point: Point) -> SceneSpec:
 
 
 def with_room_size(spec: SceneSpec, size: Point) -> SceneSpec:
-    """The noises spread with the walls, while phone and talkers keep their places beside the wearer."""
+    """The noises spread with the walls, while phone and people keep their places beside the wearer."""
     before, old = spec.wearer.position, spec.room.size
     spec = revised(spec, room=revised(spec.room, size=size))
 
@@ -103,8 +115,9 @@ def with_room_size(spec: SceneSpec, size: Point) -> SceneSpec:
         return point[0] * size[0] / old[0], point[1] * size[1] / old[1], point[2]
 
     spec = with_wearer_at(spec, spread(before))
-    for index, talker in enumerate(spec.talkers):
-        spec = with_talker_at(spec, _shifted(talker.position, before, spec.wearer.position), index)
+    for among in ("talkers", "neighbours"):
+        for index, talker in enumerate(getattr(spec, among)):
+            spec = with_talker_at(spec, _shifted(talker.position, before, spec.wearer.position), index, among)
     for index, noise in enumerate(spec.noises):
         spec = with_noise_at(spec, spread(noise.position), index)
     return spec

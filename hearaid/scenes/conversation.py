@@ -54,7 +54,7 @@ def draw_conversation(
     sway, follow = rng.uniform(4, 13), rng.uniform(0.4, 0.9)
     partners = int(drawn[0]) if partners is None else partners
     wearer_talks = drawn[1] if wearer_talks is None else wearer_talks
-    defaults = {"snr_db": -3, "mismatch_degrees": 2, "target": "direct", "rt60": rng.uniform(0.25, 0.6)}
+    defaults = dict[str, Any](snr_db=-3, mismatch_degrees=2, target="direct", rt60=rng.uniform(0.25, 0.6))
     spec = draw_scene(seed, situation, seconds=seconds, **defaults | changes)
     wearer, turns = spec.wearer, take_turns(rng, partners + wearer_talks, seconds)
 

@@ -9,11 +9,12 @@ from hearaid.errors import InputError
 from hearaid.scenes.arrange import plain_room, revised
 from hearaid.scenes.contents import scene_files
 from hearaid.scenes.recipe import Recipe, load_recipe
+from hearaid.scenes.seating import as_conversation, retimed
 from hearaid.scenes.speech import demo_voices
 from hearaid.settings.names import MethodName
 from hearaid.storage import user_folder
 
-__all__ = ["DEMOS", "Demo", "demo_folder", "demo_voices"]
+__all__ = ["DEMOS", "FIRST_DEMO", "SIMULATED_CONVERSATION", "Demo", "demo_folder", "demo_voices"]
 
 
 @dataclass(frozen=True)
@@ -24,17 +25,23 @@ class Demo:
     recipe: Recipe
 
 
+_CROWD = revised(plain_room("crowd"), snr_db=-3)
+_CONVERSATION = retimed(as_conversation(_CROWD), seconds=10)
+FIRST_DEMO = "conversation"
 DEMOS = {
-    "crowd": Demo("A talker in a crowd", "auto", Recipe(spec=revised(plain_room("crowd"), snr_db=-3))),
+    FIRST_DEMO: Demo("A conversation in a crowd", "auto", Recipe(spec=_CONVERSATION)),
     "machine": Demo(
         "Moving and covered microphones in machine noise",
         "rntf",
         Recipe(spec=revised(plain_room("machine", seed=1), snr_db=-3, sway=0.2, shaded=(2, 5, 6, 7))),
     ),
+    "crowd": Demo("A talker in a crowd", "auto", Recipe(spec=_CROWD)),
 }
+SIMULATED_CONVERSATION = Recipe(spec=retimed(_CONVERSATION, seconds=120))
+"""What the live simulated room plays: the first demo, with turns that take longer to repeat."""
 
 
-def demo_folder(name: str = "crowd") -> Path:
+def demo_folder(name: str = FIRST_DEMO) -> Path:
     """The demo's scene folder, which is simulated at the first call and then kept with the user's things."""
     folder, recipe = user_folder() / "demos" / name, DEMOS[name].recipe
     with suppress(InputError):

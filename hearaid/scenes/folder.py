@@ -18,6 +18,7 @@ from hearaid.scenes.arrange import describe
 from hearaid.scenes.contents import ENDINGS, LAYOUT_FILE, SCENE_FILE, SOUNDS, SceneFiles
 from hearaid.scenes.materials import load_materials
 from hearaid.scenes.recipe import Recipe, load_recipe, save_recipe
+from hearaid.scenes.seating import turn_taking
 from hearaid.scenes.simulate import Scene
 from hearaid.storage import writing
 
@@ -75,7 +76,7 @@ def _write_files(scratch: Path, folder: Path, recipe: Recipe, scene: Scene) -> S
     """Write the scene into `scratch`, and return the paths that it will have in `folder`."""
     sounds = [folder / f"{name}{ending}" for ending in ENDINGS for name in SOUNDS]
     facts = {"snr_db": recipe.spec.snr_db, "about": describe(recipe.spec), "front": scene.layout.ears}
-    save_recipe(scratch / SCENE_FILE, recipe, facts)
+    save_recipe(scratch / SCENE_FILE, recipe, facts | dict(turn_taking(recipe.spec) or {}))
     save_layout(_loosened(scene.layout) if recipe.spec.sway else scene.layout, scratch / LAYOUT_FILE)
     mixture, calibration, target = sounds[:3] if len(scene.layout) <= _FLAC_CHANNELS else sounds[3:]
     parts = {mixture: scene.mixture, calibration: scene.calibration, target: scene.target}

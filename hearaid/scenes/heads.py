@@ -6,6 +6,7 @@ another, as microphones beside a pinna do.
 """
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import scipy.fft
@@ -13,14 +14,18 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from hearaid.array.layout import head_layout
-from hearaid.array.sphere import HERTZ, sphere_response
+from hearaid.array.sphere import HERTZ, SPEED_OF_SOUND, sphere_response
 from hearaid.arrays import RATE, Array
+from hearaid.errors import InputError
 from hearaid.scenes.acoustics import Pose
-from hearaid.scenes.measured import MeasuredHead, seen
+from hearaid.scenes.measured import MeasuredHead, prepared, seen, without_room
 from hearaid.scenes.room import LEAD
+from hearaid.scenes.sofa import read_sofa
 from hearaid.scenes.spec import Point, SceneSpec, Wearer
 
 _TAPS = 72
+_NEAREST = 3
+"""The measured directions between which another is interpolated."""
 _CANALS = np.array([[-0.05, 1.0, -0.1], [-0.05, -1.0, -0.1]])
 _PLACES = {1: [1], 2: [1, -1], 3: [1, 0, -1]}
 """Along a hearing aid, in spacings ahead of its middle."""
@@ -32,6 +37,18 @@ class EarCanals:
     """(directions, left and right, taps) at 16 kHz, without a room."""
     directions: Array
     """(directions, 3): ahead, to the left and up."""
+
+
+def load_ear_canals(path: Path) -> EarCanals:
+    """From a SOFA file with two receivers, left and right."""
+    sofa = read_sofa(path)
+    if sofa.responses.shape[1] != 2:
+        raise InputError(f"{path} has {sofa.responses.shape[1]} receivers, not two ears; use it as responses instead.")
+    if (responses := without_room(prepared(sofa.responses, sofa.rate, path))) is None:
+        raise InputError(f"{path} was measured in a room, so it is not a head alone; use it as responses instead.")
+    if len(responses) < _NEAREST or not sofa.sources.any(axis=1).all():
+        raise InputError(f"{path} must hold responses from at least {_NEAREST} directions around the head.")
+    return EarCanals(responses, _unit(sofa.sources))
 
 
 def _unit(vectors: Array) -> Array:
@@ -87,7 +104,7 @@ class _BehindTheEar(MeasuredHead):
             return super().responses(spec, pose, source, noise)
         responses = self.without(spec, pose, source, np.zeros(1, int))
         distance = seen(pose.wearer, np.array([source]))[1][0]
-        start = int(distance * RATE / 343)
+        start = int(distance * RATE / SPEED_OF_SOUND)
         responses[: len(self._mouth), start : start + _TAPS] += self._mouth / distance
         return responses
 
@@ -115,7 +132,7 @@ def behind_the_ear(wearer: Wearer, measured: EarCanals | None = None, seed: int 
         asked = np.vstack([directions, towards_mouth])
 
         def towards(directions: Array, ear: int) -> Array:
-            misses, nearest = tree.query(directions, 3)
+            misses, nearest = tree.query(directions, _NEAREST)
             weights = 1 / (misses + 0.01) ** 2
             return np.einsum("dn,dnf->df", weights / weights.sum(1, keepdims=True), departures[nearest, ear])
 

@@ -11,10 +11,14 @@ from hearaid.audio.files import open_audio
 from hearaid.audio.resampling import at_rate
 from hearaid.errors import InputError
 from hearaid.scenes.acoustics import Acoustics
+from hearaid.scenes.heads import behind_the_ear, load_ear_canals
+from hearaid.scenes.measured import load_responses
 from hearaid.scenes.recipe import Recipe
 from hearaid.scenes.simulate import Scene, simulate
 from hearaid.scenes.spec import SceneSpec
-from hearaid.scenes.speech import crowd_voices, demo_voices
+from hearaid.scenes.speech import crowd_voices, demo_voices, further_voice
+from hearaid.scenes.turning import turnable
+from hearaid.scenes.yaw_table import read_yaws
 
 _AT_LEAST_SECONDS = 120
 
@@ -25,9 +29,21 @@ class Materials:
     crowd: tuple[Array, ...]
     recordings: tuple[Array, ...]
     acoustics: Acoustics
+    yaws: Array | None
+    """(people, angles): recorded movements of heads."""
+
+    def voice(self, spec: SceneSpec, role: int) -> Array:
+        """The roles are the talkers, the wearer and the neighbours. Only in a still scene do they share voices."""
+        if spec.turning and role >= len(self.voices):
+            return further_voice(role - len(self.voices))
+        return self.voices[role % len(self.voices)]
+
+    def sway(self, spec: SceneSpec) -> Array | None:
+        return None if self.yaws is None else self.yaws[spec.seed % len(self.yaws)]
 
     def render(self, spec: SceneSpec, progress: Callable[[float], None]) -> Scene:
-        return simulate(spec, self.voices, self.crowd, self.recordings, self.acoustics, progress)
+        voices = [self.voice(spec, role) for role in range(len(spec.talkers) + 1 + len(spec.neighbours))]
+        return simulate(spec, voices, self.crowd, self.recordings, self.acoustics, progress, self.sway(spec))
 
 
 def load_materials(recipe: Recipe) -> Materials:
@@ -38,10 +54,13 @@ def load_materials(recipe: Recipe) -> Materials:
     recordings = tuple(_dry(path, seconds) for path in recipe.recordings)
     acoustics = Acoustics()
     if recipe.responses:
-        from hearaid.scenes.measured import load_responses  # Slow to import, and seldom needed.
-
         acoustics = load_responses(recipe.responses, recipe.layout)
-    return Materials(voices + demo_voices(), crowd_voices(), recordings, acoustics)
+        if recipe.spec.turning:
+            acoustics = turnable(recipe.spec, acoustics)
+    elif recipe.head:
+        acoustics = behind_the_ear(recipe.spec.wearer, load_ear_canals(recipe.head), recipe.spec.seed)
+    yaws = read_yaws(recipe.head_yaw) if recipe.head_yaw else None
+    return Materials(voices + demo_voices(), crowd_voices(), recordings, acoustics, yaws)
 
 
 def _dry(path: Path, seconds: float) -> Array:

@@ -30,12 +30,17 @@ def load_responses(paths: Sequence[Path], layout: str | None = None) -> Acoustic
         raise InputError("Responses come from one SOFA file or from several sound files, not from both or two sets.")
     sofa = read_sofa(paths[0])
     order, named = _receivers(sofa, layout)
-    responses = _prepared(sofa.responses, sofa.rate, paths[0])[:, order]
-    start = np.median(np.argmax(np.sum(responses**2, axis=1), axis=1)).astype(int) - LEAD
-    head = responses[..., max(start, 0) : max(start, 0) + _HEAD_TAPS]
-    if np.sum(responses[..., max(start, 0) + _HEAD_TAPS :] ** 2) < 0.01 * np.sum(head**2):
+    responses = prepared(sofa.responses, sofa.rate, paths[0])[:, order]
+    if (head := without_room(responses)) is not None:
         return MeasuredHead(head, sofa.sources, named)
     return MeasuredRoom(responses, sofa.sources, named)
+
+
+def without_room(responses: Array) -> Array | None:
+    """(directions, receivers, taps) from just before their first arrival, or None if they hold a room."""
+    start = max(np.median(np.argmax(np.sum(responses**2, axis=1), axis=1)).astype(int) - LEAD, 0)
+    head = responses[..., start : start + _HEAD_TAPS]
+    return head if np.sum(responses[..., start + _HEAD_TAPS :] ** 2) < 0.01 * np.sum(head**2) else None
 
 
 class _Directions(Acoustics):
@@ -58,7 +63,7 @@ class MeasuredHead(_Directions):
         gain = np.abs(np.fft.rfft(responses, 256)[..., 4:16]).mean()
         pulses = np.ascontiguousarray(responses.transpose(1, 0, 2)[:, :, None] / gain, np.float32)
         super().__init__(pulses, sources, layout)
-        self._tree = KDTree(self._directions)
+        self._tree, self.taps = KDTree(self._directions), responses.shape[2]
 
     def layout(self, spec: SceneSpec) -> Layout:
         phone = spec.layout.keep(spec.layout.channels("phone")).microphones
@@ -122,13 +127,13 @@ def _from_sound_files(paths: Sequence[Path], layout: str | None) -> MeasuredPlac
             raise InputError(f"{path} is longer than {MAX_SECONDS} s, so it is not an impulse response.")
         if found and source.channels != len(found[0]):
             raise InputError(f"{path} has {source.channels} channels, but {paths[0]} has {len(found[0])}.")
-        found.append(_prepared(source.read().T, source.rate, path))
+        found.append(prepared(source.read().T, source.rate, path))
     taps = max(each.shape[1] for each in found)
     responses = np.array([np.pad(each, ((0, 0), (0, taps - each.shape[1]))) for each in found])
     return MeasuredPlaces(responses, resolve_layout(layout, responses.shape[1]))
 
 
-def _prepared(responses: Array, rate: int, path: Path) -> Array:
+def prepared(responses: Array, rate: int, path: Path) -> Array:
     """At 16 kHz with the same gain, and with room for the resampler's ringing on both sides."""
     if not np.isfinite(responses).all() or not responses.any():
         raise InputError(f"{path} holds responses that are silent or are not numbers.")

@@ -29,12 +29,15 @@ class Recipe(BaseModel):
         default=(), max_length=65, description="One SOFA file, or a sound file per source."
     )
     layout: str | None = Field(default=None, description="Of the responses' channels.")
+    head: Path | None = Field(default=None, description="A SOFA file of two ears, behind which the microphones go.")
+    head_yaw: Path | None = Field(default=None, description="A CSV file of a head's angles, in place of a random sway.")
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
         spec = self.spec
         places: list[tuple[str, Point]] = [("the wearer", spec.wearer.position), ("the phone", spec.phone)]
         places += [("a talker", each.position) for each in spec.talkers]
+        places += [("a neighbour", each.position) for each in spec.neighbours]
         places += [("a noise", each.position) for each in spec.noises]
         places += [("a microphone", point) for point in spec.array]
         for name, point in places:
@@ -44,6 +47,10 @@ class Recipe(BaseModel):
             raise ValueError(f"shaded channels are counted from 0 to {len(spec.layout) - 1}")
         if self.responses and (spec.sway or spec.array or spec.shaded):
             raise ValueError("measured responses cannot be combined with moving, shaded or bare microphones")
+        if self.head and self.responses:
+            raise ValueError("a measured head and measured responses cannot be combined")
+        if (self.head or spec.turning) and (spec.sway or spec.array):
+            raise ValueError("loose or bare microphones cannot go with a measured or moving head, or a direct target")
         return self
 
     def changed(self, **changes: Any) -> "Recipe":
@@ -57,9 +64,10 @@ def load_recipe(path: Path) -> Recipe:
     """From a scene's folder or its scene.json. Relative paths in it start at that folder."""
     path = path / SCENE_FILE if path.is_dir() else path
     recipe = validated(Recipe, read_record(path, _KIND, _VERSION).get("recipe", {}), path)
-    keys = ("speech", "recordings", "responses")
+    folder = path.absolute().parent
+    lists = {key: [folder / file for file in getattr(recipe, key)] for key in ("speech", "recordings", "responses")}
     return recipe.changed(
-        **{key: tuple(path.absolute().parent / file for file in getattr(recipe, key)) for key in keys}
+        **lists, **{key: folder / file for key in ("head", "head_yaw") if (file := getattr(recipe, key))}
     )
 
 

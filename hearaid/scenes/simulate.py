@@ -85,9 +85,9 @@ class _Stage:
         self.times, self.poses = _poses(spec, rng)
         self._progress, self._done = progress, 0
         self._sources = len(spec.noises) + len(spec.talkers) + len(spec.neighbours) + 1
-        self.yaw = head_yaw(spec, self.clock, sway) if spec.head_moves else None
-        self._turning = None
-        if spec.head_moves or spec.target == "direct":
+        self.yaw = head_yaw(spec, self.clock, sway) if spec.head_moves or (spec.turning and spec.wearer.turn) else None
+        self._turning: TurningHead | None = None
+        if spec.turning:
             self._turning = TurningHead(spec, acoustics, 0 * self.clock if self.yaw is None else self.yaw)
 
     def silence(self) -> Audio:
@@ -96,9 +96,13 @@ class _Stage:
     def add(self, sound: Audio, dry: Array, sources: Sequence[tuple[Point | None, int | None]]) -> None:
         """Each row of `dry` has a place, which is None for the wearer's mouth, and its index if it is a noise."""
         if self._turning:
-            self._turning.add(sound, dry, [place for place, _ in sources])
+            self._turning.add(
+                sound,
+                dry,
+                [place for place, _ in sources],
+                lambda share: self._progress((self._done + share * len(sources)) / self._sources),
+            )
             self._done += len(sources)
-            self._progress(self._done / self._sources)
             return
         edges = [0, *np.searchsorted(self.clock, self.times), self.total]
         for index, pose in enumerate(self.poses):
@@ -189,14 +193,21 @@ def simulate(
     return Scene(whole[stage.lead : start], whole[start:], speech[start:], own[start:], layout, direct, yaw)
 
 
-def _shift_phases(sound: Audio, spec: SceneSpec, layout: Layout) -> None:
-    """Give each microphone but the references a phase error that is smooth over frequency."""
+def phase_errors(spec: SceneSpec, layout: Layout) -> Array:
+    """Filters (channels, taps) that delay by half their length. All but the references get a smooth phase error."""
     rng, hertz = np.random.default_rng([spec.seed, 2]), np.fft.rfftfreq(_PHASE_TAPS, 1 / RATE)
+    phases = np.zeros((len(layout), len(hertz)))
     for channel in sorted(set(range(len(layout))) - set(layout.ears)):
         errors = np.radians(spec.mismatch_degrees) * rng.uniform(-1, 1, 3)
-        phases = np.interp(hertz, [0, 250, 1500, 6000, RATE / 2], [0, *errors, 0])
-        taps = np.fft.fftshift(np.fft.irfft(np.exp(1j * phases))).astype(np.float32)
-        sound[:, channel] = convolve(sound[None, :, channel], taps[None, None])[_PHASE_TAPS // 2 :][: len(sound), 0]
+        phases[channel] = np.interp(hertz, [0, 250, 1500, 6000, RATE / 2], [0, *errors, 0])
+    return np.fft.fftshift(np.fft.irfft(np.exp(1j * phases)), axes=1).astype(np.float32)
+
+
+def _shift_phases(sound: Audio, spec: SceneSpec, layout: Layout) -> None:
+    for channel, taps in enumerate(phase_errors(spec, layout)):
+        if channel not in layout.ears:
+            shifted = convolve(sound[None, :, channel], taps[None, None])
+            sound[:, channel] = shifted[_PHASE_TAPS // 2 :][: len(sound), 0]
 
 
 def levels(spec: SceneSpec) -> tuple[float, float]:

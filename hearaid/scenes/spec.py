@@ -103,8 +103,12 @@ class SceneSpec(_Part):
     )
     shaded: tuple[int, ...] = Field(default=(), description="Channels that hear the talkers `shade_db` lower.")
     shade_db: float = Field(default=20, ge=0, le=80)
-    mismatch_db: float = Field(default=1, ge=0, le=6, description="The spread of the microphones' sensitivities.")
-    mismatch_degrees: float = Field(default=0, ge=0, le=30, description="The spread of the microphones' phases.")
+    mismatch_db: float = Field(
+        default=1, ge=0, le=6, title="Gain error (dB)", description="The spread of the microphones' sensitivities."
+    )
+    mismatch_degrees: float = Field(
+        default=0, ge=0, le=30, title="Phase error (°)", description="The spread of the microphones' phases."
+    )
     low_cut_hz: float = Field(default=70, ge=0, le=300, description="Where the microphones roll off; 0 is nowhere.")
     self_noise_db: float = Field(
         default=-42, ge=-300, le=0, description="Each microphone's own hiss, against the noise."
@@ -121,6 +125,11 @@ class SceneSpec(_Part):
     @property
     def head_moves(self) -> bool:
         return bool(self.wearer.sway_degrees or self.wearer.follows)
+
+    @property
+    def turning(self) -> bool:
+        """Whether the early sound is rendered apart from the rest, as a moving head and a direct target need."""
+        return self.head_moves or self.target == "direct"
 
     @property
     def layout(self) -> Layout:

@@ -3,6 +3,7 @@
 from functools import cache
 from importlib.resources import files
 
+import numpy as np
 import soundfile
 
 from hearaid.arrays import RATE, Array
@@ -10,12 +11,21 @@ from hearaid.audio.resampling import resample
 
 _NAMES = ("ljspeech", "john", "cori")
 _SPEEDS = (0.88, 0.94, 1.0, 1.07, 1.14)
+_FURTHER_SPEEDS = (0.84, 1.18, 0.91)
 
 
 @cache
 def demo_voices() -> tuple[Array, ...]:
     """Three talkers, each about 35 s of mono float32 at 16 kHz. The arrays are shared, so they are read-only."""
     return tuple(map(_read_voice, _NAMES))
+
+
+@cache
+def further_voice(index: int) -> Array:
+    """For a conversation of more than three: one of the voices at another speed, from another place in its text."""
+    voice = demo_voices()[index % len(_NAMES)]
+    speed = _FURTHER_SPEEDS[index // len(_NAMES) % len(_FURTHER_SPEEDS)]
+    return resample(np.roll(voice, -len(voice) * (1 + index // len(_NAMES)) // 7), RATE * speed, RATE)
 
 
 @cache

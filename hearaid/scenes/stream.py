@@ -1,108 +1,72 @@
-"""A simulated room that plays without end, block by block, while people move about in it."""
+"""A simulated room that plays without end, block by block, while people talk and move about in it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.fft
+import scipy.signal
 
-from hearaid.arrays import RATE, Array, Audio
+from hearaid.arrays import RATE, Audio
 from hearaid.errors import InputError
-from hearaid.scenes.acoustics import Pose, microphones
-from hearaid.scenes.demo import DEMOS
+from hearaid.scenes.acoustics import Pose, low_cut, microphones
+from hearaid.scenes.demo import SIMULATED_CONVERSATION
 from hearaid.scenes.materials import load_materials
+from hearaid.scenes.measured import MeasuredHead
+from hearaid.scenes.motion import YAW_RATE, head_yaw
 from hearaid.scenes.noises import source_signal, unit
+from hearaid.scenes.playing import BLOCK, CENTRES, Early, Group, Loop
 from hearaid.scenes.recipe import Recipe
-from hearaid.scenes.simulate import levels, sensitivities
-from hearaid.scenes.spec import Noise, SceneSpec
+from hearaid.scenes.simulate import levels, phase_errors, sensitivities
+from hearaid.scenes.spec import Noise, Point, SceneSpec, Talker
+from hearaid.scenes.turning import EarlySound, nearest_poses, turnable
 
-_BLOCK = 1024
-_FADE = np.linspace(0, 1, _BLOCK, dtype=np.float32)[:, None]
 _LOOP_SECONDS = (14, 20)
 """Each noise repeats after its own time, so that the room as a whole does not."""
 _RENEWALS = 2
 """How many sources get new responses in one block. More would hold up the sound when the wearer moves."""
+_FASTEST_TURN = 300 * (CENTRES / RATE)
+"""Degrees within a block. It rounds off the steps in the head's yaw where the conversation repeats or is edited."""
 
 
 @dataclass(frozen=True)
-class _Path:
-    spectra: Array
-    """(partitions, channels, bins) of the impulse responses."""
-    power: float
-    """Of the source's sound at the reference microphones."""
-
-
-class _Source:
-    """A sound that repeats, heard by partitioned convolution."""
-
-    def __init__(self, sound: Array) -> None:
-        self._sound, self._position = sound, 0
-        frames = np.resize(sound, (64, 2 * _BLOCK)) * np.hanning(2 * _BLOCK).astype(np.float32)
-        power = np.mean(np.abs(scipy.fft.rfft(frames)) ** 2, axis=0)
-        self._shares = power / (power.sum() + 1e-30) * np.mean(sound**2)
-        self._window = np.zeros(2 * _BLOCK, np.float32)
-        self._past = np.zeros((1, _BLOCK + 1), np.complex64)
-        self.path: _Path | None = None
-        self.placed: object = None
-        """What `path` was made from."""
-
-    def place(self, responses: Array, ears: list[int]) -> None:
-        channels, taps = responses.shape
-        parts = np.pad(responses, ((0, 0), (0, -taps % _BLOCK))).reshape(channels, -1, _BLOCK).swapaxes(0, 1)
-        spectra = np.ascontiguousarray(scipy.fft.rfft(parts, 2 * _BLOCK), np.complex64)
-        self.path = _Path(spectra, float(np.sum(np.abs(spectra[:, ears]) ** 2 @ self._shares) / len(ears)))
-        self._past = np.pad(self._past, ((0, max(len(spectra) - len(self._past), 0)), (0, 0)))
-
-    def advance(self, gain: Array | float = 1.0) -> None:
-        """Play the next block. A source that is turned off keeps its place."""
-        block = np.take(self._sound, np.arange(self._position, self._position + _BLOCK), mode="wrap")
-        if np.any(gain):
-            self._position = (self._position + _BLOCK) % len(self._sound)
-        self._window = np.concatenate([self._window[_BLOCK:], block * gain], dtype=np.float32)
-        self._past = np.vstack([scipy.fft.rfft(self._window), self._past[:-1]])
-
-    def heard(self, path: _Path) -> Array:
-        return np.sum(path.spectra * self._past[: len(path.spectra), None], axis=0)
-
-
-class _Group:
-    """Sources that together keep one level at the reference microphones, wherever they go."""
-
-    def __init__(self) -> None:
-        self._last: tuple[list[tuple[_Source, _Path]], float] | None = None
-
-    def block(self, sources: list[_Source], level: float) -> Audio:
-        paths = [(source, source.path) for source in sources if source.path]
-        gain = level / np.sqrt(sum(path.power for _, path in paths) + 1e-30)
-        sound, last = self._mixed(paths, gain), self._last
-        if last and (last[1] != gain or [id(path) for _, path in last[0]] != [id(path) for _, path in paths]):
-            sound = _FADE * sound + (1 - _FADE) * self._mixed(*last)
-        self._last = paths, gain
-        return sound
-
-    @staticmethod
-    def _mixed(paths: list[tuple[_Source, _Path]], gain: float) -> Audio:
-        return scipy.fft.irfft(sum(source.heard(path) for source, path in paths))[:, _BLOCK:].T * np.float32(gain)
+class _Person:
+    voice: Loop
+    group: Group
 
 
 class SimulatedRoom:
-    """The first talker and the noises of a recipe, at its SNR. Microphones hold still, and the wearer is silent."""
+    """A recipe at its SNR. The turns and the head's movement repeat after its length, and the words go on.
+
+    Loose microphones hold still.
+    """
 
     rate = RATE
 
     def __init__(self, recipe: Recipe | None = None) -> None:
-        self.recipe = recipe or DEMOS["crowd"].recipe
-        self._made = load_materials(self.recipe)
-        self.layout = self._made.acoustics.layout(self.spec)
-        self._rng = np.random.default_rng(self.spec.seed)
-        self._gains = sensitivities(self.spec, len(self.layout), self._rng)
-        self._talker, self._talking = _Source(unit(self._made.voices[0])), 0.0
-        self._noises: list[tuple[Noise, _Source]] = []
-        self._speech_group, self._noise_group = _Group(), _Group()
-        self._mixture, self._target = np.zeros((0, len(self.layout)), np.float32), np.zeros((0, 2), np.float32)
+        self.recipe = recipe or SIMULATED_CONVERSATION
+        self._made, spec = load_materials(self.recipe), self.spec
+        self.layout = self._made.acoustics.layout(spec)
+        self._rng, channels = np.random.default_rng(spec.seed), len(self.layout)
+        self._gains = sensitivities(spec, channels, self._rng)
+        taps = phase_errors(spec, self.layout) if spec.mismatch_degrees else np.ones((channels, 1), np.float32)
+        taps = low_cut(taps, spec.low_cut_hz)
+        self._passed = np.abs(scipy.fft.rfft(taps[self.layout.ears[0]], 2 * BLOCK)) ** 2
+        self._taps = (taps * self._gains[:, None])[[*range(channels), *self.layout.ears]].T
+        """The microphones' own responses, for the mixture's channels and then the target's."""
+        self._arriving = np.zeros((len(self._taps) - 1 + BLOCK, channels + 2), np.float32)
+        self._people: dict[int, _Person] = {}
+        self._noises: list[tuple[Noise, Loop]] = []
+        self._noise_group = Group(channels, self.layout.ears)
+        self._unread = np.zeros((0, channels + 2), np.float32)
+        self._head: MeasuredHead | None = None
+        self._seconds = self._yaw = 0.0
+        self._follow(spec)
         while self._renew():
             pass
         # The noise's reverberation builds up before anybody listens.
-        self.read(round(RATE * self.spec.room.rt60), talker=False)
+        self.read(round(RATE * spec.room.rt60), talker=False)
+        self._seconds = 0.0
 
     @property
     def spec(self) -> SceneSpec:
@@ -116,49 +80,107 @@ class SimulatedRoom:
             each.kind == "recording" and (each.recording or 0) >= len(self._made.recordings) for each in spec.noises
         ):
             raise InputError("A simulated room cannot take new sound files while it plays.")
-        self.recipe = self.recipe.changed(spec=spec)
+        recipe = self.recipe.changed(spec=spec)
+        self._follow(spec)
+        self.recipe = recipe
+
+    def _follow(self, spec: SceneSpec) -> None:
+        reshaped = (spec.wearer.radius, spec.wearer.spacing) != (self.spec.wearer.radius, self.spec.wearer.spacing)
+        if not spec.turning:
+            self._head = None
+        elif reshaped or not self._head:
+            self._head = turnable(spec, self._made.acoustics)
+        self._clock = np.arange(0, spec.seconds, 1 / YAW_RATE)
+        self._yaws = head_yaw(spec, self._clock, self._made.sway(spec)) if spec.head_moves else 0 * self._clock
 
     def read(self, frames: int, talker: bool = True) -> tuple[Audio, Audio]:
-        """The next frames at every microphone, and the talker alone at the two ears."""
-        blocks = [self._block(talker) for _ in range(len(self._mixture), frames, _BLOCK)]
-        mixture = np.concatenate([self._mixture, *(block[0] for block in blocks)])
-        target = np.concatenate([self._target, *(block[1] for block in blocks)])
-        self._mixture, self._target = mixture[frames:], target[frames:]
-        return mixture[:frames], target[:frames]
+        """The next frames at every microphone, and the target at the two ears. Without `talker`, only noises sound."""
+        sound = np.concatenate([self._unread, *(self._block(talker) for _ in range(len(self._unread), frames, BLOCK))])
+        self._unread = sound[frames:]
+        return sound[:frames, :-2], sound[:frames, -2:]
 
-    def _block(self, talker: bool) -> tuple[Audio, Audio]:
-        sounding = {source for _, source in self._noises}
+    def _block(self, talker: bool) -> Audio:
+        """The mixture's channels, then the target's."""
+        spec, sounding = self.spec, {loop for _, loop in self._noises}
         self._renew()
-        noises = [source for _, source in self._noises]
-        for source in sounding.union(noises):
-            source.advance()
-        self._talker.advance(self._talking + (talker - self._talking) * _FADE[:, 0])
-        self._talking = float(talker)
+        now, yaws = self._seconds % spec.seconds, self._turn_head()
+        self._seconds += BLOCK / RATE
+        noises = [loop for _, loop in self._noises]
+        for loop in sounding.union(noises):
+            loop.advance()
+        noise_level, talker_level = levels(spec)
+        sound = self._noise_group.block(noises, noise_level, yaws)
+        sound[:, -2:] = 0
 
-        noise_level, talker_level = levels(self.spec)
-        noise = self._noise_group.block(noises, noise_level)
-        noise += noise_level * 10 ** (self.spec.self_noise_db / 20) * self._rng.standard_normal(noise.shape, np.float32)
-        speech = self._speech_group.block([self._talker], talker_level) * self._gains
-        speech[:, list(self.spec.shaded)] *= 10 ** (-self.spec.shade_db / 20)
-        return speech + noise * self._gains, speech[:, self.layout.ears]
+        parts = dict(self._parts())
+        for role, person in self._people.items():
+            part = parts.get(role)
+            person.voice.advance(bool(talker and part and any(begin <= now < end for begin, end in part.spans)))
+            speech = person.group.block([person.voice], talker_level * 10 ** (part.level_db / 20) if part else 0, yaws)
+            if role < len(spec.talkers):
+                shaded = [*spec.shaded, *(side - 2 for side, ear in enumerate(self.layout.ears) if ear in spec.shaded)]
+                speech[:, shaded] *= 10 ** (-spec.shade_db / 20)
+            else:
+                speech[:, -2:] = 0
+            sound += speech
+
+        self._arriving = np.concatenate([self._arriving[BLOCK:], sound])
+        sound = scipy.signal.fftconvolve(self._arriving, self._taps, "valid", axes=0)
+        hiss = self._rng.standard_normal((BLOCK, len(self.layout)), np.float32)
+        sound[:, :-2] += noise_level * 10 ** (spec.self_noise_db / 20) * self._gains * hiss
+        return sound
+
+    def _turn_head(self) -> list[float]:
+        """The head's poses in the next block."""
+        wanted = np.interp(self._seconds + CENTRES / RATE, self._clock, self._yaws, period=self.spec.seconds)
+        yaws = np.clip(wanted, self._yaw - _FASTEST_TURN, self._yaw + _FASTEST_TURN)
+        self._yaw = yaws[-1]
+        return list(nearest_poses(yaws))
+
+    def _parts(self) -> Iterator[tuple[int, Talker]]:
+        """Everyone who talks, with the index of their voice: the partners, the wearer and the neighbours."""
+        spec, wearer = self.spec, self.spec.wearer
+        yield from enumerate(spec.talkers)
+        if wearer.speaks:
+            own = Talker.model_construct(position=wearer.mouth, spans=wearer.speaks, level_db=wearer.voice_db)
+            yield len(spec.talkers), own
+        yield from enumerate(spec.neighbours, len(spec.talkers) + 1)
+
+    def _sources(self) -> Iterator[tuple[Loop, Point, int | None, bool]]:
+        """Each sound with its place, its index if it is a noise, and whether the target is its direct sound."""
+        spec = self.spec
+        for role, part in self._parts():
+            if role not in self._people:
+                voice = Loop(unit(self._made.voice(spec, role)), self._passed)
+                self._people[role] = _Person(voice, Group(len(self.layout), self.layout.ears))
+            yield self._people[role].voice, part.position, None, spec.target == "direct" and role < len(spec.talkers)
+        for index, noise in enumerate(spec.noises):
+            yield self._noise(index), noise.position, index, False
 
     def _renew(self) -> bool:
-        """Bring a few sources up to date with the spec, the talker first. Return whether there were any."""
+        """Bring a few sources up to date with the spec, the people first. Return whether there were any."""
         spec, done = self.spec, 0
         del self._noises[len(spec.noises) :]
-        for index in (None, *range(len(spec.noises))):
+        room = (spec.room, spec.wearer, spec.phone, spec.array, spec.turning)
+        for loop, place, noise, direct in self._sources():
+            if loop.placed != (place, direct, room):
+                self._place(loop, place, noise, direct)
+                loop.placed, done = (place, direct, room), done + 1
             if done == _RENEWALS:
                 break
-            source = self._talker if index is None else self._noise(index)
-            place = spec.talkers[0].position if index is None else spec.noises[index].position
-            wanted = (place, spec.room, spec.wearer, spec.phone, spec.array)
-            if source.placed != wanted:
-                pose = Pose(spec.wearer, microphones(spec, spec.wearer))
-                source.place(self._made.acoustics.picked_up(spec, pose, place, index), self.layout.ears)
-                source.placed, done = wanted, done + 1
         return done > 0
 
-    def _noise(self, index: int) -> _Source:
+    def _place(self, loop: Loop, place: Point, noise: int | None, direct: bool) -> None:
+        spec, ears = self.spec, self.layout.ears
+        pose, head = Pose(spec.wearer, microphones(spec, spec.wearer)), self._head
+        if head is None or place == spec.wearer.mouth:
+            loop.place((head or self._made.acoustics).responses(spec, pose, place, noise), ears)
+            return
+        early = EarlySound(spec, head, place)
+        first = Early(EarlySound(spec, head, place, 1)) if direct else None
+        loop.place(head.without(spec, pose, place, early.images), ears, Early(early), first)
+
+    def _noise(self, index: int) -> Loop:
         wanted = self.spec.noises[index].model_copy(update={"position": None})
         if index == len(self._noises) or self._noises[index][0] != wanted:
             rng = np.random.default_rng([self.spec.seed, index])
@@ -166,5 +188,5 @@ class SimulatedRoom:
             sound = source_signal(wanted, samples, rng, self._made.crowd, self._made.recordings)
             # Faded ends let the loop close without a click.
             sound *= np.minimum(np.minimum(np.arange(samples), np.arange(samples)[::-1]) / 160, 1)
-            self._noises[index : index + 1] = [(wanted, _Source(sound))]
+            self._noises[index : index + 1] = [(wanted, Loop(sound, self._passed))]
         return self._noises[index][1]

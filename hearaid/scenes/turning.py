@@ -4,7 +4,7 @@ The direct sound and the first reflections follow the head, through a filter tha
 come from all sides, so they are rendered once, for the resting pose.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import scipy.fft
@@ -20,87 +20,133 @@ from hearaid.scenes.measured import MeasuredHead, seen
 from hearaid.scenes.room import convolve, image_sources
 from hearaid.scenes.spec import Point, SceneSpec
 
-_HOP, _SIZE = 256, 1024
-_WINDOW = np.hanning(2 * _HOP + 1)[:-1].astype(np.float32)
+HOP, SIZE = 256, 1024
+"""The samples between changes of the filter, and the length of its transform."""
+WINDOW = np.hanning(2 * HOP + 1)[:-1].astype(np.float32)
 _EARLY = 12
 _STEP = 2.0
 """Degrees between the poses for which the early sound is worked out."""
-_FRAMES = 2048
-"""Rendered at once."""
+_STRETCH = 2048 * HOP
+"""Samples that are rendered at once."""
+
+
+def turnable(spec: SceneSpec, acoustics: Acoustics) -> MeasuredHead:
+    """The head of `acoustics`, with a response for every direction."""
+    if type(acoustics) is Acoustics and not (spec.array or spec.sway):
+        return behind_the_ear(spec.wearer)
+    if not isinstance(acoustics, MeasuredHead) or spec.sway:
+        raise InputError(
+            "A head that moves, or a target of direct sound, needs a head in a simulated room: not bare or loose"
+            " microphones, or responses that hold their own room."
+        )
+    return acoustics
+
+
+def nearest_poses(yaw: Array) -> Array:
+    return np.rint(yaw / _STEP) * _STEP
+
+
+class EarlySound:
+    """The first `count` arrivals from a place, less any that come too late for the filter."""
+
+    def __init__(self, spec: SceneSpec, head: MeasuredHead, place: Point, count: int = _EARLY) -> None:
+        images, gains = image_sources(spec.room, place)
+        directions, distances = seen(spec.wearer, images)
+        first = np.argsort(distances, kind="stable")[:count]
+        delays = (distances[first] * (RATE / SPEED_OF_SOUND)).astype(int)
+        fits = delays - delays[0] + head.taps <= SIZE - 2 * HOP
+        self.images = first[fits]
+        """Their indices among the room's image sources."""
+        self.delay = int(delays[0])
+        """Of the direct sound, in samples. `spectra` leaves it out."""
+        self._head, self._lags = head, delays[fits] - delays[0]
+        self._directions, self._gains = directions[self.images], gains[self.images] / distances[self.images]
+
+    def spectra(self, yaws: Array) -> Array:
+        """(yaws, microphones, bins) with the head turned by so many degrees from its resting pose."""
+        ahead, left, up = self._directions.T
+        level = (ahead + 1j * left) * np.exp(1j * np.radians(yaws))[:, None]
+        pulses = self._head.pulses(np.stack(np.broadcast_arrays(level.real, level.imag, up), -1))
+        responses = np.zeros((len(yaws), pulses.shape[2], SIZE), np.float32)
+        for lag, gain, pulse in zip(self._lags, self._gains, pulses.swapaxes(0, 1), strict=True):
+            responses[..., lag : lag + pulse.shape[-1]] += gain * pulse
+        return scipy.fft.rfft(responses)
 
 
 class TurningHead:
     def __init__(self, spec: SceneSpec, acoustics: Acoustics, yaw: Array) -> None:
         """`yaw` is in degrees from the resting pose, at each sample."""
-        if type(acoustics) is Acoustics and not (spec.array or spec.sway):
-            acoustics = behind_the_ear(spec.wearer)
-        if not isinstance(acoustics, MeasuredHead) or spec.sway:
-            raise InputError(
-                "A head that moves, or a target of direct sound, needs a head in a simulated room: not bare or loose"
-                " microphones, or responses that hold their own room."
-            )
-        self._spec, self._head, self._ears = spec, acoustics, acoustics.layout(spec).ears
+        self._spec, self._head = spec, turnable(spec, acoustics)
         self._pose = Pose(spec.wearer, microphones(spec, spec.wearer))
-        centres = np.minimum(np.arange(len(yaw) // _HOP + 2) * _HOP, len(yaw) - 1)
-        steps, self._poses = np.unique(np.rint(yaw[centres] / _STEP), return_inverse=True)
-        self._turns = np.exp(1j * np.radians(steps * _STEP))[:, None]
+        centres = np.minimum(np.arange(len(yaw) // HOP + 2) * HOP, len(yaw) - 1)
+        self._yaws, self._poses = np.unique(nearest_poses(yaw[centres]), return_inverse=True)
 
-    def add(self, sound: Audio, dry: Array, places: Sequence[Point | None]) -> None:
-        """Add each row of `dry` from its place, which is None for the wearer's mouth."""
-        dry = low_cut(dry, self._spec.low_cut_hz)[:, : len(sound)]
-        if None in places:
-            sound += convolve(dry, self._head.responses(self._spec, self._pose, self._spec.wearer.mouth)[None])[
-                : len(sound)
-            ]
-            return
-        late, early = [], []
-        for place in filter(None, places):
-            images, *rest = self._early(place, _EARLY)
-            late.append(self._head.without(self._spec, self._pose, place, images))
-            early.append(rest)
-        sound += convolve(dry, np.array(late))[: len(sound)]
-        moving = self._moving(dry, early)
-        sound[:, : moving.shape[1]] += moving
+    def add(
+        self,
+        sound: Audio,
+        dry: Array,
+        places: Sequence[Point | None],
+        progress: Callable[[float], None] = lambda fraction: None,
+    ) -> None:
+        """Add each row of `dry` from its place. The wearer's mouth, which turns with the head, is [None]."""
+        spec, head = self._spec, self._head
+        early = {place: EarlySound(spec, head, place) for place in places if place}
+        late = [
+            head.without(spec, self._pose, place, early[place].images)
+            if place
+            else head.responses(spec, self._pose, spec.wearer.mouth)
+            for place in places
+        ]
+        self._render(sound, dry, [early[place] for place in places if place], np.array(late), progress)
 
     def direct(self, dry: Array, place: Point) -> Audio:
         """The direct sound alone, at the two ears."""
-        _, delay, spectra = self._early(place, 1)
-        dry = low_cut(dry[None], self._spec.low_cut_hz)[:, : len(dry)]
-        return self._moving(dry, [[delay, np.ascontiguousarray(spectra[:, self._ears])]])
+        ears = self._head.layout(self._spec).ears
+        sound = np.zeros((len(dry), 2), np.float32)
+        self._render(sound, dry[None], [EarlySound(self._spec, self._head, place, 1)], channels=ears)
+        return sound
 
-    def _early(self, place: Point, count: int) -> tuple[Array, int, Array]:
-        """The first images, the delay of the first of all, and their response after that (poses, microphones, bins)."""
-        images, gains = image_sources(self._spec.room, place)
-        directions, distances = seen(self._spec.wearer, images)
-        first = np.argsort(distances, kind="stable")[:count]
-        level = (directions[first, 0] + 1j * directions[first, 1]) * self._turns
-        pulses = self._head.pulses(np.stack(np.broadcast_arrays(level.real, level.imag, directions[first, 2]), -1))
-        delays = (distances[first] * (RATE / SPEED_OF_SOUND)).astype(int)
-        taps, lags = pulses.shape[-1], delays - delays[0]
-        fits = lags + taps <= _SIZE - 2 * _HOP
-        responses = np.zeros((len(level), pulses.shape[2], _SIZE), np.float32)
-        for index in np.flatnonzero(fits):
-            gain = gains[first[index]] / distances[first[index]]
-            responses[..., lags[index] : lags[index] + taps] += gain * pulses[:, index]
-        return first[fits], int(delays[0]), scipy.fft.rfft(responses)
+    def _render(
+        self,
+        sound: Audio,
+        dry: Array,
+        early: Sequence[EarlySound],
+        late: Array | None = None,
+        progress: Callable[[float], None] = lambda fraction: None,
+        channels: list[int] | slice = slice(None),
+    ) -> None:
+        spectra = [np.ascontiguousarray(each.spectra(self._yaws)[:, channels]) for each in early]
+        for start in range(0, len(sound), _STRETCH):
+            progress(start / len(sound))
+            if not dry[:, start : start + _STRETCH].any():
+                continue
+            rest = sound[start:]
+            stretch = low_cut(dry[:, start : start + _STRETCH], self._spec.low_cut_hz)[:, : len(rest)]
+            if late is not None:
+                _add(rest, convolve(stretch, late))
+            if early:
+                _add(rest, _moving(stretch, [each.delay for each in early], spectra, self._poses[start // HOP :]))
 
-    def _moving(self, dry: Array, early: Sequence[Sequence[int | Array]]) -> Audio:
-        frames, channels = len(self._poses), np.shape(early[0][1])[1]
-        out = np.zeros((channels, frames + _SIZE // _HOP, _HOP), np.float32)
-        padded = np.zeros((len(dry), (frames + 1) * _HOP), np.float32)
-        for row, signal, (delay, _) in zip(padded, dry, early, strict=True):
-            late = row[_HOP + delay :][: len(signal)]
-            late[:] = signal[: len(late)]
-        for start in range(0, frames, _FRAMES):
-            poses = self._poses[start : start + _FRAMES]
-            total = np.zeros((len(poses), channels, _SIZE // 2 + 1), np.complex64)
-            for row, (_, responses) in zip(padded, early, strict=True):
-                windows = sliding_window_view(row, 2 * _HOP)[::_HOP][start : start + _FRAMES]
-                _accumulate(total, scipy.fft.rfft(windows * _WINDOW, _SIZE), responses, poses)
-            pieces = scipy.fft.irfft(total).reshape(len(poses), channels, -1, _HOP)
-            for step in range(_SIZE // _HOP):
-                out[:, start + step : start + step + len(poses)] += pieces[:, :, step].swapaxes(0, 1)
-        return out.reshape(channels, -1)[:, _HOP : _HOP + dry.shape[1]].T
+
+def _add(sound: Audio, part: Audio) -> None:
+    sound[: len(part), : part.shape[1]] += part[: len(sound)]
+
+
+def _moving(dry: Array, delays: Sequence[int], spectra: Sequence[Array], poses: Array) -> Audio:
+    """Each row of `dry` after its delay, through its spectra (poses, channels, bins). `poses` has one for each hop."""
+    poses = poses[: (dry.shape[1] + max(delays)) // HOP + 2]
+    frames, channels = len(poses), spectra[0].shape[1]
+    total = np.zeros((frames, channels, SIZE // 2 + 1), np.complex64)
+    for signal, delay, responses in zip(dry, delays, spectra, strict=True):
+        padded = np.zeros((frames + 1) * HOP, np.float32)
+        delayed = padded[HOP + delay :][: len(signal)]
+        delayed[:] = signal[: len(delayed)]
+        _accumulate(total, scipy.fft.rfft(sliding_window_view(padded, 2 * HOP)[::HOP] * WINDOW, SIZE), responses, poses)
+    pieces = scipy.fft.irfft(total).reshape(frames, channels, -1, HOP)
+    out = np.zeros((channels, frames + SIZE // HOP, HOP), np.float32)
+    for step in range(SIZE // HOP):
+        out[:, step : step + frames] += pieces[:, :, step].swapaxes(0, 1)
+    return out.reshape(channels, -1)[:, HOP:].T
 
 
 @njit(cache=True, nogil=True, fastmath=True)

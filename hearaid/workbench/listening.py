@@ -20,7 +20,7 @@ from hearaid.live.file_sound import FileSound
 from hearaid.live.plan import Late, Plan, Played, Sound
 from hearaid.live.rehearsal import rehearse_chain, rehearse_learner
 from hearaid.scenes.contents import scene_files
-from hearaid.scenes.demo import DEMOS
+from hearaid.scenes.demo import SIMULATED_CONVERSATION
 from hearaid.scenes.recipe import Recipe
 from hearaid.settings.presets import load_settings
 from hearaid.settings.schema import Settings
@@ -70,7 +70,7 @@ def make_plan(
     source: Device | Played
     late = None
     if choice.input == SIMULATED_ROOM:
-        source, layout = _room(recipe or DEMOS["crowd"].recipe)
+        source, layout = _room(recipe or SIMULATED_CONVERSATION)
     elif choice.input == PLAY_A_FILE:
         source, layout = _file(files, choice.layout, settings.live.calibration_seconds)
     else:
@@ -227,7 +227,7 @@ def _with_belongings(files: list[Path]) -> tuple[list[Path], dict[str, Any]]:
 
 def compile_listening() -> None:
     """Compile what the first press of Listen needs."""
-    recipe, settings = DEMOS["crowd"].recipe, load_settings()
+    recipe, settings = SIMULATED_CONVERSATION, load_settings()
     rehearse_chain(48000, recipe.spec.layout, settings)
     _open_room(recipe)
     rehearse_learner(recipe.spec.layout, settings)

@@ -156,3 +156,26 @@ def test_the_scene_is_remembered_but_a_newer_one_is_left_alone(qtbot, screen, st
     (user_folder / "builder.json").write_text(newer)
     BuilderScreen(state).shutdown()
     assert (user_folder / "builder.json").read_text() == newer
+
+
+def test_a_conversation_is_seated_and_changed(qtbot, screen, tmp_path, monkeypatch):
+    panel = screen.conversation
+    qtbot.mouseClick(panel.seat, LEFT_BUTTON)
+    assert (panel.people.editors["partners"].value(), screen.draft.spec.head_moves) == (3, True)
+    seats = [each.position for each in screen.draft.spec.talkers]
+    enter(qtbot, panel.people, "partners", "4")
+    enter(qtbot, panel.people, "neighbours", "1")
+    panel.people.editors["wearer_talks"].click()
+    enter(qtbot, screen.sounds.levels, "seconds", "60")
+    drag(qtbot, screen.plan, screen.draft.spec.neighbours[0].position, (1.5, 2.0, 0))
+    spec = screen.draft.spec
+    assert [each.position for each in spec.talkers[:3]] == seats
+    assert min(spans[-1][1] for spans in (spec.wearer.speaks, *(each.spans for each in spec.talkers))) > 10
+    assert spec.neighbours[0].position[:2] == pytest.approx((1.5, 2.0), abs=0.03)
+    assert screen.piece.choice.currentText() == "Neighbour"
+
+    (file := tmp_path / "yaw.csv").write_text("yaw\n")
+    monkeypatch.setattr(dialogs, "open_file", lambda *_: file)
+    with qtbot.waitSignal(screen.runner.failed, timeout=PATIENCE_MS):
+        pick(panel.recorded, "Recorded, from a CSV file…")
+    assert "no rows of angles" in screen.banner.text()

@@ -46,6 +46,8 @@ def test_the_demo_needs_no_hardware_overwrites_nothing_and_reports_what_it_wrote
     assert found["scores"]["gain"]["sdr"] == pytest.approx(sdr(target, after) - sdr(target, before), abs=0.01)
     assert found["scores"]["gain"]["sdr"] > 3
     assert found["scores"]["gain"]["estoi"] > 0
+    assert found["demo"] == "conversation"
+    assert "worst_turn_db" in found["scores"]["after"]
 
 
 def test_the_second_demo_shows_rntf_on_moving_microphones(tmp_path, capsys):

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from PySide6.QtWidgets import QGridLayout, QMenu
 
 from hearaid.scenes import arrange
+from hearaid.scenes.seating import retimed
 from hearaid.scenes.spec import Noise, SceneSpec, Side
 from hearaid_ui.builder.draft import Draft
 from hearaid_ui.builder.pieces import pieces
@@ -14,6 +15,7 @@ from hearaid_ui.common.form import Number, SettingsForm
 from hearaid_ui.common.widgets import Card, button, combo, label
 
 _STEPS = {"rt60": 0.05, "sway": 0.05, "yaw": 15, "snr_db": 1, "level_db": 1, "seconds": 1}
+_STEPS |= {"sway_degrees": 1, "mismatch_db": 0.5, "mismatch_degrees": 1}
 
 
 class _Size(BaseModel):
@@ -48,7 +50,7 @@ def spec_form(draft: Draft, keys: Sequence[str], part: str | None = None) -> Set
             key, value = part, arrange.revised(getattr(draft.spec, part), **{key: value})
         # Another count of microphones gives the channels new meanings.
         uncovered = {"shaded": ()} if {"per_ear", "phone_microphones"} & set(keys) else {}
-        draft.change(lambda recipe: recipe.changed(**{key: value}, **uncovered))
+        draft.change(lambda recipe: recipe.changed(spec=retimed(recipe.spec, **{key: value}, **uncovered)))
 
     made.edited.connect(edit)
     draft.changed.connect(lambda: made.show_values(dict(getattr(draft.spec, part) if part else draft.spec)))
@@ -74,9 +76,9 @@ class RoomPanel(Card):
 class MicrophonesPanel(Card):
     def __init__(self, draft: Draft) -> None:
         self.ears, self.phone = spec_form(draft, ["per_ear"], "wearer"), spec_form(draft, ["phone_microphones"])
-        self.sway = spec_form(draft, ["sway"])
+        self.sway, self.errors = spec_form(draft, ["sway"]), spec_form(draft, ["mismatch_db", "mismatch_degrees"])
         self.covered = button("Covered", tip="A covered microphone hears the talker 20 dB lower.")
-        super().__init__("Microphones", self.ears, self.phone, self.sway, self.covered)
+        super().__init__("Microphones", self.ears, self.phone, self.errors, self.sway, self.covered)
         self._draft = draft
         self.covered.setMenu(QMenu(self.covered))
         self.covered.menu().aboutToShow.connect(self._list_microphones)

@@ -18,7 +18,7 @@ NOISE_TITLES: dict[NoiseKind, str] = {
 
 @dataclass(frozen=True)
 class Piece:
-    kind: Literal["talker", "wearer", "phone", "noise"]
+    kind: Literal["talker", "neighbour", "wearer", "phone", "noise"]
     index: int = 0
 
     def title(self, recipe: Recipe) -> str:
@@ -31,6 +31,8 @@ class Piece:
     def position(self, spec: SceneSpec) -> Point:
         if self.kind == "talker":
             return spec.talkers[self.index].position
+        if self.kind == "neighbour":
+            return spec.neighbours[self.index].position
         if self.kind == "noise":
             return spec.noises[self.index].position
         return spec.wearer.position if self.kind == "wearer" else spec.phone
@@ -38,6 +40,8 @@ class Piece:
     def moved(self, spec: SceneSpec, point: Point) -> SceneSpec:
         if self.kind == "talker":
             return arrange.with_talker_at(spec, point, self.index)
+        if self.kind == "neighbour":
+            return arrange.with_talker_at(spec, point, self.index, "neighbours")
         if self.kind == "noise":
             return arrange.with_noise_at(spec, point, self.index)
         return (arrange.with_wearer_at if self.kind == "wearer" else arrange.with_phone_at)(spec, point)
@@ -50,5 +54,6 @@ class Piece:
 
 def pieces(spec: SceneSpec) -> list[Piece]:
     talkers = [Piece("talker", index) for index in range(len(spec.talkers))]
+    talkers += [Piece("neighbour", index) for index in range(len(spec.neighbours))]
     noises = [Piece("noise", index) for index in range(len(spec.noises))]
     return [*talkers, Piece("wearer"), *[Piece("phone")] * (spec.phone_microphones > 0), *noises]

@@ -124,7 +124,7 @@ class Plan(QWidget):
     def _draw_piece(self, painter: QPainter, piece: Piece) -> None:
         """Each kind has a shape and a word of its own, so that colour is never needed to tell them apart."""
         theme, spec = self._state.theme, self._draft.spec
-        colour = {"talker": theme.series[0], "noise": theme.series[1], "phone": theme.series[2]}.get(piece.kind)
+        colour = {"talker": theme.series[0], "neighbour": theme.series[1], "phone": theme.series[2]}.get(piece.kind)
         painter.setPen(QPen(QColor(theme.panel), 1))
         painter.setBrush(QColor(colour or theme.text))
         if piece.kind == "noise":
@@ -136,6 +136,8 @@ class Plan(QWidget):
             return
         if piece.kind == "talker":
             painter.drawEllipse(QPointF(), 12, 12)
+        elif piece.kind == "neighbour":
+            painter.drawPolygon(QPolygonF([QPointF(-13, 0), QPointF(0, -13), QPointF(13, 0), QPointF(0, 13)]))
         elif piece.kind == "phone":
             painter.drawRoundedRect(QRectF(-4.5, -8, 9, 16), 2, 2)
         else:
@@ -149,9 +151,11 @@ class Plan(QWidget):
         painter.drawText(self._label_box(piece), _CENTRED, piece.title(self._draft.recipe))
 
     def _label_box(self, piece: Piece) -> QRectF:
-        """Each name stands on the side that faces away from the likeliest neighbour."""
-        neighbour = {"talker": Piece("wearer"), "wearer": Piece("phone"), "phone": Piece("talker")}[piece.kind]
-        towards = self._spot_of(neighbour) - self._spot_of(piece)
+        """Each name stands on the side that faces away from the piece that is likeliest to be near."""
+        near = {"wearer": Piece("phone"), "phone": Piece("talker")}.get(piece.kind, Piece("wearer"))
+        towards = self._spot_of(near) - self._spot_of(piece)
         if piece.kind == "phone":
             return QRectF(-68 if towards.x() > 1 else 14, -10, 54, 20)
-        return QRectF(-40, -40 if towards.y() > 0 else 19, 80, 20)
+        if piece.kind == "talker" and abs(towards.x()) > 2 * abs(towards.y()):
+            return QRectF(-84 if towards.x() > 0 else 14, -10, 70, 20)
+        return QRectF(-50, -40 if towards.y() > 0 else 19, 100, 20)

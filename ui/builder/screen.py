@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from hearaid.folders import numbered
 from hearaid.scenes.recipe import Recipe, load_recipe
+from hearaid_ui.builder.conversation import ConversationPanel
 from hearaid_ui.builder.draft import Draft
 from hearaid_ui.builder.panels import MicrophonesPanel, PiecePanel, RoomPanel
 from hearaid_ui.builder.plan import HINT, Plan
@@ -23,7 +24,11 @@ _NOT_LISTENING = "Hear the hearing aid while you move the talker."
 
 
 def _files(recipe: Recipe) -> object:
-    return recipe.speech, recipe.recordings, recipe.responses, recipe.layout
+    return recipe.speech, recipe.recordings, recipe.responses, recipe.layout, recipe.head, recipe.head_yaw
+
+
+def _microphones(recipe: Recipe) -> object:
+    return recipe.spec.layout, recipe.spec.mismatch_db, recipe.spec.mismatch_degrees
 
 
 class BuilderScreen(QWidget):
@@ -44,6 +49,7 @@ class BuilderScreen(QWidget):
         state, draft = self._state, self.draft
         self.room, self.microphones = RoomPanel(draft), MicrophonesPanel(draft)
         self.sounds, self.plan, self.piece = SoundsPanel(state, draft), Plan(state, draft), PiecePanel(draft)
+        self.conversation = ConversationPanel(state, draft)
         self.banner, self.progress = Banner(), ProgressRow(self.runner)
         self.listen = button("Listen live", self._toggle_listening, "primary")
         self.listening = label(_NOT_LISTENING, "muted", wrap=True)
@@ -57,7 +63,7 @@ class BuilderScreen(QWidget):
         hint.setStretch(0, 1)
         self.setLayout(
             row(
-                scrolling(column(self.room, self.sounds, self.microphones, None), width=310),
+                scrolling(column(self.conversation, self.sounds, self.room, self.microphones, None), width=310),
                 column(self.banner, self.progress, Card("", self.plan, hint)),
                 scrolling(column(actions, self.piece, None), width=270),
                 margin=10,
@@ -81,7 +87,7 @@ class BuilderScreen(QWidget):
         if _files(recipe) != _files(before):
             self._start("Reading", "hearaid_ui.builder.checks:check_files", then=self._files_read)
         elif self._playing and _files(self._playing) == _files(recipe):
-            if recipe.spec.layout == self._playing.spec.layout:
+            if _microphones(recipe) == _microphones(self._playing):
                 self._state.scene_edited.emit(recipe.spec)
             else:
                 self._play()

@@ -1,10 +1,8 @@
 """The panel that chooses the scene's voice, noises and responses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-
-from PySide6.QtWidgets import QMenu, QPushButton
 
 from hearaid.array.layouts import list_layouts
 from hearaid.scenes import arrange
@@ -12,11 +10,12 @@ from hearaid.scenes.draw import Situation
 from hearaid.scenes.recipe import Recipe
 from hearaid.scenes.spec import NoiseKind
 from hearaid_ui.builder.draft import Draft
+from hearaid_ui.builder.menus import Entries, filled, menu_button, short_name
 from hearaid_ui.builder.panels import spec_form
 from hearaid_ui.builder.pieces import NOISE_TITLES, Piece
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.state import AppState
-from hearaid_ui.common.widgets import Card, button, row
+from hearaid_ui.common.widgets import Card, row
 
 _SITUATIONS: dict[Situation, str] = {
     "crowd": "A crowd",
@@ -26,43 +25,26 @@ _SITUATIONS: dict[Situation, str] = {
     "steady": "Ventilation",
 }
 _RESPONSES = "Impulse responses (*.sofa *.wav *.flac);;All files (*)"
-Entries = list[tuple[str, Callable[[], object]]]
-
-
-def _menu_button(text: str, tip: str, entries: Entries) -> QPushButton:
-    widget = button(text, tip=tip)
-    widget.setMenu(_filled(QMenu(widget), entries))
-    return widget
-
-
-def _filled(menu: QMenu, entries: Entries) -> QMenu:
-    for title, action in entries:
-        menu.addAction(title.replace("&", "&&")).triggered.connect(lambda _, action=action: action())
-    return menu
-
-
-def _short(files: Sequence[Path], otherwise: str) -> str:
-    name = files[0].name if files else otherwise
-    return (name if len(name) <= 18 else f"{name[:9]}…{name[-8:]}").replace("&", "&&")
 
 
 class SoundsPanel(Card):
     def __init__(self, state: AppState, draft: Draft) -> None:
         self.levels = spec_form(draft, ["snr_db", "seconds", "seed"])
         voices: Entries = [("From a file…", self._choose_speech), ("Synthetic", partial(self._set, speech=()))]
-        self.voice = _menu_button("Voice", "The talker's dry voice.", voices)
+        self.voice = menu_button("Voice", "The talker's dry voice.", voices)
         situations: Entries = [(title, partial(self._surround, name)) for name, title in _SITUATIONS.items()]
         situations.append(("From files…", self._choose_noises))
-        self.noises = _menu_button("Replace noises", "Replace all the noises.", situations)
+        self.noises = menu_button("Replace noises", "Replace all the noises.", situations)
         kinds = [(title, partial(self._add, kind)) for kind, title in NOISE_TITLES.items() if kind != "recording"]
-        self.add = _menu_button(
+        self.add = menu_button(
             "Add noise", "Put one more noise in the room.", [*kinds, ("From a file…", self._add_file)]
         )
         sets: Entries = [
             ("Measured, from SOFA or WAV…", self._choose_responses),
+            ("Behind the ears of a SOFA head…", self._choose_head),
             ("Simulated", self._simulate_responses),
         ]
-        self.responses = _menu_button("Responses", "How sound gets from each source to the microphones.", sets)
+        self.responses = menu_button("Responses", "How sound gets from each source to the microphones.", sets)
         self._layouts = self.responses.menu().addMenu("Layout of the measured channels")
         self._layouts.aboutToShow.connect(self._list_layouts)
         super().__init__("Sound", self.levels, self.voice, row(self.noises, self.add), self.responses)
@@ -71,8 +53,8 @@ class SoundsPanel(Card):
 
     def _refresh(self) -> None:
         recipe = self._draft.recipe
-        self.voice.setText(f"Voice: {_short(recipe.speech, 'synthetic')}")
-        self.responses.setText(f"Responses: {_short(recipe.responses, 'simulated')}")
+        self.voice.setText(f"Voice: {short_name(recipe.speech, 'synthetic')}")
+        self.responses.setText(f"Responses: {short_name([*recipe.responses, recipe.head], 'simulated')}")
         self._layouts.setEnabled(bool(recipe.responses))
 
     def _set(self, **changes: object) -> None:
@@ -110,15 +92,19 @@ class SoundsPanel(Card):
         is_set = first.suffix.lower() == ".sofa"
         others = [] if is_set else dialogs.open_files(self, self._state, "The noises' impulse responses")
         if is_set or others:
-            self._set(responses=[first, *others], layout=None, sway=0, shaded=())
+            self._set(responses=[first, *others], layout=None, head=None, sway=0, shaded=())
+
+    def _choose_head(self) -> None:
+        if file := dialogs.open_file(self, self._state, "A head measured at its two ears", "SOFA (*.sofa)"):
+            self._set(head=file, responses=(), layout=None, sway=0)
 
     def _simulate_responses(self) -> None:
-        self._set(responses=(), layout=None)
+        self._set(responses=(), layout=None, head=None)
 
     def _list_layouts(self) -> None:
         names = [None, *list_layouts()]
         self._layouts.clear()
-        _filled(self._layouts, [(name or "By their number", partial(self._set, layout=name)) for name in names])
+        filled(self._layouts, [(name or "By their number", partial(self._set, layout=name)) for name in names])
         for name, action in zip(names, self._layouts.actions(), strict=True):
             action.setCheckable(True)
             action.setChecked(name == self._draft.recipe.layout)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject
 
-from hearaid.scenes.demo import DEMOS
+from hearaid.scenes.demo import DEMOS, FIRST_DEMO
 from hearaid.settings.presets import load_settings
 from hearaid_ui.common.player import Player
 from hearaid_ui.recordings.project import Project
@@ -31,7 +31,7 @@ class Demos(QObject):
     def coming(self) -> bool:
         return self.current is not None and (self._project.worker.busy or self._project.opening)
 
-    def prepare(self, name: str = "crowd") -> None:
+    def prepare(self, name: str = FIRST_DEMO) -> None:
         project, demo, self.current = self._project, DEMOS[name], name
 
         def process() -> None:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from hearaid.methods.registry import needs_calibration
 from hearaid.scenes.contents import scene_files
-from hearaid.scenes.demo import DEMOS
+from hearaid.scenes.demo import DEMOS, FIRST_DEMO
 from hearaid.workbench.session import is_session
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.controls import MethodControls, method_title
@@ -113,7 +113,7 @@ class RecordingsScreen(QWidget):
             self.demos.prepare()
         self.player.prepare()
 
-    def play_demo(self, name: str = "crowd") -> None:
+    def play_demo(self, name: str = FIRST_DEMO) -> None:
         if self.files.may_close():
             self.banner.clear()
             self.views.show_page(INSIDE if DEMOS[name].method == "rntf" else BEFORE_AFTER)
