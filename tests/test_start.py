@@ -1,4 +1,4 @@
-"""What `import hearaid` puts in place for the libraries."""
+"""How hearaid is started, and what `import hearaid` puts in place for the libraries."""
 
 import os
 import shutil
@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 import soundfile
 
 import hearaid
@@ -52,3 +53,14 @@ def test_a_run_writes_nothing_outside_its_output_and_the_user_folder(tmp_path):
     subprocess.run([sys.executable, "-c", code], cwd=work, env=kept | places, check=True)
     assert not list(home.iterdir())
     assert sorted(path.name for path in work.iterdir()) == ["in.wav", "out.wav"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the stand-in for uv is a shell script")
+def test_the_readmes_command_hands_its_words_and_its_status_on(tmp_path):
+    script = shutil.copy(Path(__file__).parents[1] / "start.py", tmp_path)
+    (uv := tmp_path / ".tools" / "bin" / "uv").parent.mkdir(parents=True)
+    uv.write_text('#!/bin/sh\nprintf "%s\\n" "$@"; exit 3')
+    uv.chmod(0o755)
+    done = subprocess.run([sys.executable, script, "hearaid", "a b"], capture_output=True, text=True)
+    assert done.stdout.splitlines() == ["run", "--project", str(tmp_path.resolve()), "hearaid", "a b"]
+    assert done.returncode == 3

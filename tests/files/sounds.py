@@ -50,8 +50,9 @@ def error_db(audio, wanted):
 
 def write_m4a(path, audio, rate, kind="ipod", codec="aac"):
     with av.open(str(path), "w", format=kind) as container:
-        stream = container.add_stream(codec, rate=rate, layout=["mono", "stereo"][audio.shape[1] - 1])
-        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(audio.T), format="fltp", layout=stream.layout.name)
+        layout = ["mono", "stereo"][audio.shape[1] - 1]
+        stream = container.add_stream(codec, rate=rate, layout=layout)
+        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(audio.T), format="fltp", layout=layout)
         frame.sample_rate, frame.pts = rate, 0
         for packet in [*stream.encode(frame), *stream.encode(None)]:
             container.mux(packet)

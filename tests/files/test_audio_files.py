@@ -73,7 +73,10 @@ def test_lossy_forms_keep_their_timing_in_any_span(tmp_path, name):
 @pytest.mark.parametrize("name", ["take", "take.wav", "take.raw", "take.mp3"])
 def test_what_can_be_decoded_is_read_whatever_its_ending(tmp_path, container, codec, name):
     audio = np.sin(np.arange(RATE)[:, None] * [0.1, 0.2]).astype(np.float32) / 4
-    write_m4a(tmp_path / name, audio, RATE, container, codec)
+    if container == "mp3":
+        soundfile.write(tmp_path / name, audio, RATE, format="MP3")
+    else:
+        write_m4a(tmp_path / name, audio, RATE, container, codec)
     source = at_rate(open_audio(tmp_path / name), RATE)
     assert source.notes == ()
     assert error_db(source.read(5000, 9000), audio[5000:9000]) < -15
