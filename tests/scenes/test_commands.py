@@ -3,6 +3,7 @@ import os
 import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -123,3 +124,10 @@ def test_bad_input_gets_one_line_and_leaves_nothing(tmp_path, capsys, arguments,
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert not (tmp_path / "scene").exists()
+
+
+def test_a_scene_of_version_1_sounds_as_it_did(tmp_path):
+    """The samples are those that 0.1.0 wrote for three talkers, the wearer and a turn of the head."""
+    assert simulate(tmp_path, "--from", Path(__file__).with_name("scene-version-1")) == 0
+    expected = [0.00409, 0.00942, -0.0062, -0.00705, -0.01733, 0.02713, -0.00638, 0.09847]
+    np.testing.assert_allclose(sounds(tmp_path)[0][3000::4000, 0], expected, atol=1e-4)
