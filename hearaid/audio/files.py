@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
+import numpy as np
 import soundfile
 
 from hearaid.arrays import Audio
@@ -135,7 +136,7 @@ def _decoded(path: Path, options: dict[str, str] | None = None) -> Source:
     with path.open("rb") as file:
         for frame in _frames(file, options or {}, on_fault):
             sound = sound or Spool(frame.sample_rate, frame.layout.nb_channels)
-            sound.append(frame.to_ndarray().reshape(frame.samples, sound.channels))
+            sound.append(np.asarray(frame.to_ndarray(), np.float32).reshape(frame.samples, sound.channels))
     if not sound:
         raise InputError(f"{path} is not an audio file that can be read, or was cut off before its index.")
     if faults and faults[0] < sound.samples:

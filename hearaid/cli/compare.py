@@ -58,6 +58,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         listed = [
             {"method": row.name, **row.figures, "file": args.output and row.file, "error": row.error or None}
+            | {"output_full_scale_db": report["output_full_scale_db"].get(row.name)}
             for row in rows
         ]
         options.print_json({"layout": report["layout"], "warnings": report["warnings"], "rows": listed})

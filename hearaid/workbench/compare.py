@@ -28,9 +28,12 @@ def compare(
 ) -> tuple[list[Row], dict[str, Any]]:
     """Write each method's output into `folder`, and return a row for each and the report of the first that ran.
 
+    The report also has the warnings of the others, and each method's `output_full_scale_db`.
+
     `options` are keywords of `hearaid.enhance`. A method that cannot take this recording gets a row that says why.
     """
     source, rows, first = open_audio(recording), [], None
+    reports: dict[str, dict[str, Any]] = {}
     outputs = {method: folder / f"{method}.wav" for method in methods}
     for output in outputs.values():
         inputs = [*recording, *(options.get("noise") or ()), *filter(None, [options.get("reference")])]
@@ -46,13 +49,24 @@ def compare(
         except InputError as error:
             rows.append(Row(method, error=str(error)))
             continue
-        first = first or result
+        first, reports[method] = first or result, result.report
         heard: Source = Channels(source, result.ears)
         heard = heard if result.scores else result.amplify(heard)
         rows.append(Row(method, figures(heard, result.sound, result.scores, result.elapsed), output))
     if first is None:
         raise InputError(rows[0].error)
-    return ([unprocessed_row(first.scores)] if first.scores else []) + rows, first.report
+    return ([unprocessed_row(first.scores)] if first.scores else []) + rows, first.report | _of_all(reports)
+
+
+def _of_all(reports: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """A warning that not every method gave starts with the method's name."""
+    warnings = [
+        line if all(line in other["warnings"] for other in reports.values()) else f"{method}: {line}"
+        for method, report in reports.items()
+        for line in report["warnings"]
+    ]
+    levels = {method: report["output_full_scale_db"] for method, report in reports.items()}
+    return {"warnings": list(dict.fromkeys(warnings)), "output_full_scale_db": levels}
 
 
 def usual_methods(recording: Sequence[Path], options: dict[str, Any]) -> list[str]:

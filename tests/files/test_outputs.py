@@ -70,6 +70,16 @@ def test_a_fitting_does_not_change_how_a_method_compares(spy, recording, scored)
     assert fitted == pytest.approx(plain, abs=0.01)
 
 
+def test_a_comparison_says_which_sound_was_turned_down(spy, capsys, recording):
+    soundfile.write("in.wav", 0.9 * recording / np.abs(recording).max(), RATE)
+    spy.change = lambda ears: ears * (2 if spy.setups[-1].settings.method == "rntf" else 1)
+    assert main(["compare", "in.wav", "--methods", "auto", "rntf", "-o", "kept", "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert [row["output_full_scale_db"] for row in found["rows"]] == pytest.approx([100, 105.2], abs=0.05)
+    assert [line.split(":")[0] for line in found["warnings"]] == ["rntf"]
+    assert np.abs(soundfile.read("kept/rntf.wav")[0]).max() <= 1
+
+
 @pytest.mark.parametrize(
     ("command", "name"),
     [
