@@ -4,13 +4,14 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from hearaid.errors import Cancelled, InputError
+from hearaid.errors import Cancelled, InputError, MethodError
 from hearaid.kernel_cache import key_on_source
+from hearaid.methods.declaration import Declaration
 
 if TYPE_CHECKING:
     from hearaid.api import Result, enhance
 
-__all__ = ["Cancelled", "InputError", "Result", "enhance"]
+__all__ = ["Cancelled", "Declaration", "InputError", "MethodError", "Result", "enhance"]
 
 # ONNX Runtime reads this as it loads. Without it, it stores a device id and queues an event for Microsoft.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -22,6 +22,7 @@ from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import file_levels
 from hearaid.fitting.reader import given_audiogram
 from hearaid.methods.base import Monitor
+from hearaid.methods.declaration import Declaration
 from hearaid.metrics.turn_taking import TurnTaking
 from hearaid.offline.amplifying import amplified, fitted
 from hearaid.offline.job import Job, Sound, as_source, check_samples, make_job
@@ -40,7 +41,7 @@ def enhance(
     mixture: Sound,
     rate: float | None = None,
     noise: Sound | None = None,
-    method: str | None = None,
+    method: str | Callable[..., Any] | Declaration | None = None,
     *,
     noise_span: tuple[float, float] | None = None,
     noise_rate: float | None = None,
@@ -68,8 +69,9 @@ def enhance(
     wrote it. Sound that would pass full scale is turned down as a whole.
 
     `method` (by default `auto`), `strength`, `direction`, `seed` and tables such as `ilrma={"iterations": 20}`
-    override the preset. `progress` gets the fraction done, and may raise `Cancelled`. `iteration` gets an iteration's
-    number and estimate of the first piece, at 16 kHz. `views` fills `Result.views` and `Result.outputs`.
+    override the preset. The method is a name, `MODULE:FUNCTION`, a function or a `Declaration`. `progress` gets the
+    fraction done, and may raise `Cancelled`. `iteration` gets an iteration's number and estimate of the first piece,
+    at 16 kHz. `views` fills `Result.views` and `Result.outputs`.
 
     Bad input raises `InputError` before the long work starts.
     """

@@ -21,7 +21,7 @@ from benchmarks.costs import Cost, command_cost, median_seconds, peak_megabytes
 from benchmarks.everything import works
 from benchmarks.everything.sheet import Sheet, growth, heading, line, shown
 from benchmarks.everything.works import Case, Work
-from hearaid.settings.names import METHODS
+from hearaid.methods.registry import METHODS
 
 _CHIEF = ("auto", "bs-ilrma+rcscme", "rntf")
 _LONG = 60

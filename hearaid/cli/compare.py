@@ -7,9 +7,9 @@ from pathlib import Path
 from hearaid.cli import options
 from hearaid.errors import InputError
 from hearaid.folders import make_folder
+from hearaid.methods.registry import method_names
 from hearaid.offline.summary import sentences
 from hearaid.outputs import check_replaceable
-from hearaid.settings.names import METHODS
 from hearaid.workbench.table import as_text, write_csv
 
 
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         action="extend",
         metavar="NAME",
-        help=f"`all`, or some of {', '.join(METHODS)} (default: auto and the best of each paper)",
+        help=f"`all`, or some of {options.METHOD_HELP} (default: auto and the best of each paper)",
     )
     options.add_noise_options(parser)
     parser.add_argument("--reference", type=Path, metavar="FILE", help="the clean talker, which the scores need")
@@ -33,11 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _methods(text: str) -> list[str]:
-    names = text.lower().replace(",", " ").split()
-    for name in names or [""]:
-        if name not in (*METHODS, "all"):
-            raise argparse.ArgumentTypeError(f"there is no method {name!r}; choose from {', '.join(METHODS)} or all")
-    return list(METHODS) if "all" in names else names
+    names = [text] if ".py:" in text else text.replace(",", " ").split() or [""]
+    return [each for name in names for each in (method_names() if name.lower() == "all" else [name])]
 
 
 def run(args: argparse.Namespace) -> int:

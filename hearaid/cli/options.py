@@ -11,12 +11,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hearaid.settings.names import METHODS
+from hearaid.methods.registry import METHODS, declared
 
 if TYPE_CHECKING:
     from hearaid.fitting.audiogram import Audiogram
     from hearaid.settings.schema import Settings
 
+METHOD_HELP = f"{', '.join(METHODS)}, an installed method, or MODULE:FUNCTION"
 _SETTINGS = ("method", "strength", "direction", "seed")
 
 
@@ -43,7 +44,7 @@ class Files(argparse.Action):
 def add_options(parser: argparse.ArgumentParser, method: bool = True) -> None:
     group = parser.add_argument_group("common options")
     if method:
-        group.add_argument("--method", type=str.lower, choices=METHODS, metavar="NAME", help=", ".join(METHODS))
+        group.add_argument("--method", metavar="NAME", help=METHOD_HELP)
     group.add_argument("--preset", metavar="NAME|FILE", help="crowd, quiet-room, machine-noise, une, bando or your own")
     group.add_argument("--layout", metavar="NAME|FILE", help="which microphone is on which channel")
     group.add_argument("--strength", type=float, metavar="0..1", help="from natural to most suppression")
@@ -81,7 +82,9 @@ def _given(args: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
 def settings_from(args: argparse.Namespace) -> "Settings":
     from hearaid.settings.presets import load_settings
 
-    return load_settings(args.preset, **_given(args, _SETTINGS))
+    settings = load_settings(args.preset, **_given(args, _SETTINGS))
+    declared(settings.method)
+    return settings
 
 
 def keywords_from(args: argparse.Namespace) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from hearaid.array.layout import Layout
 from hearaid.arrays import Audio
 from hearaid.methods.base import Method, Monitor, Setup
-from hearaid.methods.registry import make_method, method_for, needs_calibration
+from hearaid.methods.registry import make_method, method_for
 from hearaid.settings.presets import changed
 from hearaid.settings.schema import Settings
 
@@ -28,9 +28,7 @@ class Teacher:
         """
         overlap = len(window) - fresh
         if self._method is None or channels != self._channels or noise is not self._noise:
-            name = method_for(self._settings.method, len(channels))
-            if noise is None and needs_calibration(name):
-                name = name[len("bs-") :]
+            name = method_for(self._settings.method, len(channels), noise is not None)
             self._method = make_method(Setup(changed(self._settings, method=name), self._layout.keep(channels), noise))
             self._channels, self._noise, overlap = channels, noise, 0
             self.report = {"method": name}

@@ -16,6 +16,8 @@ class Setup:
     settings: Settings
     layout: Layout
     noise: Audio | None = None
+    parameters: Any = None
+    """The values of the settings that the method declared as its own."""
 
 
 @dataclass(frozen=True)
@@ -50,4 +52,15 @@ class Method(Protocol):
 
     def process(self, mixture: Audio, monitor: Monitor, overlap: int = 0) -> Estimate:
         """Enhance the next piece, whose first `overlap` samples repeat the end of the last one."""
+        ...
+
+
+class BlockProcessor(Protocol):
+    """A causal method. Made once from a `Setup`, then fed every block in order, at 16 kHz."""
+
+    delay: int
+    """How many samples its output lags its input."""
+
+    def process(self, block: Audio) -> Audio:
+        """(frames, channels) to (frames, 2), for any number of frames."""
         ...

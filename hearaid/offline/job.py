@@ -4,7 +4,8 @@ import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +15,8 @@ from hearaid.array.layouts import LayoutChoice, clarity_layout, resolve_layout
 from hearaid.audio.files import PathLike, open_audio
 from hearaid.audio.source import ArraySource, Source, Stacked
 from hearaid.errors import InputError
-from hearaid.methods.registry import needs_calibration, needs_several_microphones
+from hearaid.methods.adapters import parameters_of
+from hearaid.methods.registry import declared
 from hearaid.settings.schema import Settings
 
 Sound: TypeAlias = ArrayLike | Source | PathLike | Sequence[PathLike]
@@ -40,14 +42,20 @@ class Job:
         return self.samples / self.mixture.rate
 
 
+def files_of(sound: Sound | None) -> list[Path]:
+    """The files that a sound is given as, if it is."""
+    if isinstance(sound, Source):
+        return list(sound.paths)
+    given: Sequence[Any] = sound if isinstance(sound, list | tuple) else [sound]
+    return list(map(Path, given)) if all(isinstance(path, str | os.PathLike) for path in given) else []
+
+
 def as_source(sound: Sound, rate: float | None, name: str) -> Source:
     """An array at `rate`, or one or more files, which have their own."""
     if isinstance(sound, Source):
         return sound
-    if isinstance(sound, str | os.PathLike):
-        return open_audio(sound)
-    if isinstance(sound, list | tuple) and sound and all(isinstance(path, str | os.PathLike) for path in sound):
-        return open_audio(sound)
+    if files := files_of(sound):
+        return open_audio(files)
     if rate is None:
         raise InputError(f"{name} is an array, so its sample rate must be given.")
     return ArraySource(sound, rate, name)  # type: ignore[arg-type]
@@ -60,8 +68,14 @@ def make_job(
     noise: Source | None = None,
     noise_span: tuple[float, float] | None = None,
 ) -> Job:
-    if mixture.channels == 1 and needs_several_microphones(settings.method):
+    declaration = declared(settings.method)
+    parameters_of(declaration, settings)
+    if mixture.channels == 1 < declaration.microphones:
         raise InputError(f"{settings.method} needs several microphones, but the recording is mono; use rnmf or auto.")
+    if mixture.channels < declaration.microphones:
+        raise InputError(
+            f"{settings.method} needs {declaration.microphones} microphones, but the recording has {mixture.channels}."
+        )
     assumed = layout is None and not clarity_layout(mixture.paths, mixture.channels)
     layout = resolve_layout(layout, mixture.channels, mixture.paths)
     samples = ears_length(mixture, layout)
@@ -75,7 +89,7 @@ def make_job(
     elif noise_span is not None:
         noise_span = _checked_span(noise_span, samples / mixture.rate)
         _check_calibration(mixture.channels, noise_span[1] - noise_span[0], mixture)
-    elif needs_calibration(settings.method):
+    elif declaration.calibration:
         raise InputError(f"{settings.method} needs a calibration: give the noise alone with --noise or --noise-span.")
     return Job(settings, mixture, samples, layout, noise, noise_span, assumed)
 

@@ -9,7 +9,7 @@ from hearaid.array.gaps import filled, find_gaps
 from hearaid.arrays import RATE, Audio
 from hearaid.audio.source import select
 from hearaid.methods.base import Estimate, Method, Monitor, Setup
-from hearaid.methods.registry import make_method, method_for
+from hearaid.methods.registry import declared, make_method, method_for
 from hearaid.offline.finishing import at_length, guarded, with_high_band
 from hearaid.offline.job import Job
 from hearaid.offline.pieces import OVERLAP, JoinedViews, cross_faded, cut, joined_reports
@@ -32,6 +32,9 @@ class Pipeline:
         self._reports: list[tuple[int, dict[str, Any]]] = []
         self._absences: dict[int, list[float]] = {}
         self._channels = self._prepared.channels
+        self._declaration = declared(job.settings.method)
+        if self._declaration.fixed_channels and len(self._channels) < len(job.layout):
+            self._warnings.append(f"{job.settings.method} takes no layout, so it was still given every channel.")
         self._method = self._make_method()
         self._continues = False
         self.ears = self._ears()
@@ -47,7 +50,7 @@ class Pipeline:
     def report(self) -> dict[str, Any]:
         job, names = self.job, [microphone.name for microphone in self.job.layout.microphones]
         facts = {
-            "method": job.settings.method,
+            "method": str(job.settings.method),
             "rate": job.mixture.rate,
             "channels": job.mixture.channels,
             "seconds": job.seconds,
@@ -73,9 +76,13 @@ class Pipeline:
     def _ears(self) -> list[int]:
         return [self._channels[ear] for ear in self.job.layout.keep(self._channels).ears]
 
+    def _given(self) -> list[int]:
+        """The channels that the method gets."""
+        return list(range(len(self.job.layout))) if self._declaration.fixed_channels else self._channels
+
     def _make_method(self) -> Method:
-        noise = None if self._prepared.noise is None else select(self._prepared.noise, self._channels)
-        return make_method(Setup(self.job.settings, self.job.layout.keep(self._channels), noise))
+        noise = None if self._prepared.noise is None else select(self._prepared.noise, self._given())
+        return make_method(Setup(self.job.settings, self.job.layout.keep(self._given()), noise))
 
     def _pieces(self) -> Iterator[Audio]:
         job, monitor = self.job, self._monitor
@@ -112,7 +119,7 @@ class Pipeline:
         return mixture
 
     def _estimate(self, mixture: Audio, monitor: Monitor) -> Estimate:
-        used = select(mixture, self._channels)
+        used = select(mixture, self._given())
         if len(used) < _SHORTEST_SECONDS * RATE:
             self._warnings.append(f"Under {_SHORTEST_SECONDS} s is too short to learn from; the sound is unchanged.")
         elif used.max() > used.min():
@@ -135,6 +142,6 @@ class Pipeline:
     def _finished(self, audio: Audio, start: int, end: float) -> Audio:
         source = self.job.mixture
         first, last = start * source.rate, round(end * source.rate)
-        if source.rate > RATE and self.job.settings.method == "auto":
+        if source.rate > RATE and self._declaration.high_band:
             return with_high_band(audio, select(source.read(first, last), self._ears()), source.rate)
         return at_length(audio, source.rate, last - first)

@@ -16,7 +16,7 @@ from hearaid.arrays import RATE, Audio
 from hearaid.audio.resampling import at_rate
 from hearaid.audio.source import Channels, Excerpt, Scaled, Source, Stacked
 from hearaid.errors import InputError
-from hearaid.methods.registry import needs_calibration, uses_phase
+from hearaid.methods.registry import declared
 from hearaid.offline.job import Job, ears_length, shortest_calibration
 
 _MAX_LAG = round(2.25 * RATE)
@@ -144,7 +144,7 @@ class Preparation:
         self.noise = self.noise.copy()
         if aligned is not None:
             self.noise[:, channels] = aligned
-        elif uses_phase(job.settings.method):
+        elif declared(job.settings.method).phase:
             detail = "its calibration cannot be matched to the recording"
             self._leave_out([fault(job.layout, channel, "out of step", detail) for channel in channels])
         else:
@@ -191,7 +191,7 @@ class Preparation:
         if self.noise is None:
             return
         if not self.noise.any():
-            if needs_calibration(job.settings.method):
+            if declared(job.settings.method).calibration:
                 raise InputError(f"The calibration is silent, and {job.settings.method} needs the sound of the noise.")
             self.noise = None
             self.notes.append("The calibration is silent, so it was not used.")

@@ -11,7 +11,6 @@ from hearaid.scenes.contents import scene_files
 from hearaid.scenes.recipe import Recipe, load_recipe
 from hearaid.scenes.seating import as_conversation, retimed
 from hearaid.scenes.speech import demo_voices
-from hearaid.settings.names import MethodName
 from hearaid.storage import user_folder
 
 __all__ = ["DEMOS", "FIRST_DEMO", "SIMULATED_CONVERSATION", "Demo", "demo_folder", "demo_voices"]
@@ -20,7 +19,7 @@ __all__ = ["DEMOS", "FIRST_DEMO", "SIMULATED_CONVERSATION", "Demo", "demo_folder
 @dataclass(frozen=True)
 class Demo:
     title: str
-    method: MethodName
+    method: str
     """The method that the scene is there to show."""
     recipe: Recipe
 

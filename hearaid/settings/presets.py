@@ -10,6 +10,7 @@ from typing import Any
 
 from hearaid.errors import InputError
 from hearaid.settings.documents import read_document, write_document
+from hearaid.settings.names import asked_for
 from hearaid.settings.schema import Settings
 from hearaid.settings.shelf import Shelf
 from hearaid.settings.validation import validated
@@ -36,10 +37,14 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
 
 def _differences(base: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        key: _differences(base[key], value) if isinstance(value, Mapping) else value
+        key: _differences(base.get(key, {}), value) if isinstance(value, Mapping) else value
         for key, value in values.items()
-        if value != base[key]
+        if value != base.get(key)
     }
+
+
+def _asked(changes: dict[str, Any]) -> dict[str, Any]:
+    return changes | {"method": asked_for(changes["method"])} if "method" in changes else changes
 
 
 def with_defaults(given: Any) -> Any:
@@ -50,7 +55,7 @@ def with_defaults(given: Any) -> Any:
 def load_settings(preset: Preset | None = None, **changes: Any) -> Settings:
     """The defaults, then a preset by name or file, then `changes`, as in `load_settings(rntf={"bases": 8})`."""
     if preset is None:
-        return validated(Settings, with_defaults(changes), "Settings")
+        return validated(Settings, with_defaults(_asked(changes)), "Settings")
     path = _SHELF.find(preset)
     values = read_document(path)
     values.pop("description", None)
@@ -59,7 +64,7 @@ def load_settings(preset: Preset | None = None, **changes: Any) -> Settings:
 
 def changed(settings: Settings, **changes: Any) -> Settings:
     """A checked copy of `settings` with `changes`."""
-    return validated(Settings, _merged(settings.model_dump(), changes), "Settings") if changes else settings
+    return validated(Settings, _merged(settings.model_dump(), _asked(changes)), "Settings") if changes else settings
 
 
 def changes_from_defaults(settings: Settings) -> dict[str, Any]:

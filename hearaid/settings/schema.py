@@ -1,17 +1,20 @@
 """All settings together."""
 
-from pydantic import Field, field_validator
+from typing import Annotated, Any
+
+from pydantic import Field, PlainSerializer, PlainValidator
 
 from hearaid.settings.array import ArraySettings
 from hearaid.settings.auto import AutoSettings
 from hearaid.settings.bando import RnmfSettings, RntfSettings, SrntfSettings
 from hearaid.settings.fitting import FittingSettings
 from hearaid.settings.live import LiveSettings
-from hearaid.settings.names import METHODS, MethodName
-from hearaid.settings.section import Section, lower_case
+from hearaid.settings.names import method_name
+from hearaid.settings.section import Section
 from hearaid.settings.une import IlrmaSettings, RcscmeSettings
 
-__all__ = ["METHODS", "MethodName", "Settings"]
+# Pydantic would otherwise turn an `OwnCode` into a plain string.
+MethodName = Annotated[str, PlainValidator(method_name), PlainSerializer(lambda name: name, return_type=Any)]
 
 
 class Settings(Section):
@@ -30,5 +33,6 @@ class Settings(Section):
     srntf: SrntfSettings
     live: LiveSettings
     fitting: FittingSettings
-
-    _any_case = field_validator("method", mode="before")(lower_case)
+    plugins: dict[str, dict[str, bool | int | float | str]] = Field(
+        default_factory=dict, description="The settings of methods from outside hearaid, under each one's name."
+    )

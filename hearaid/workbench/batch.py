@@ -12,7 +12,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import psutil
@@ -24,6 +23,8 @@ from hearaid.children import cores
 from hearaid.errors import Cancelled, InputError
 from hearaid.fitting.reader import given_audiogram
 from hearaid.folders import make_folder
+from hearaid.methods.registry import declared, method_version
+from hearaid.offline.job import files_of
 from hearaid.outputs import is_own
 from hearaid.settings.presets import changed, load_settings
 from hearaid.settings.schema import Settings
@@ -95,6 +96,7 @@ def _checked(options: dict[str, Any]) -> dict[str, Any]:
     preset = options.pop("preset", None)
     changes = {key: options.pop(key) for key in Settings.model_fields if key in options}
     options["preset"] = changed(preset if isinstance(preset, Settings) else load_settings(preset), **changes)
+    declared(options["preset"].method)
     if "noise" in options:
         open_audio(options["noise"])
     if loss := given_audiogram(options.get("audiogram"), options.pop("listener", None)):
@@ -138,7 +140,6 @@ def _run(waiting: Outcome, options: dict[str, Any], send: Callable[[Outcome], No
 def _facts(job: Job, options: dict[str, Any]) -> dict[str, str]:
     """For the stamp. They change whenever the result would."""
     options = _options_for(job, options)
-    noise = options.pop("noise", ())
-    files = [*job.inputs, *job.options.values(), *([noise] if isinstance(noise, str | os.PathLike) else noise)]
-    facts = [identity(Path(path)) for path in files], sorted(options.items())
+    files = [*job.inputs, *job.options.values(), *files_of(options.pop("noise", None))]
+    facts = [identity(path) for path in files], sorted(options.items()), method_version(options["preset"].method)
     return {"made_from": hashlib.sha256(repr(facts).encode()).hexdigest(), "code": code_version()}

@@ -1,5 +1,6 @@
 """Several methods on one recording."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,9 @@ from hearaid.audio.files import open_audio
 from hearaid.audio.source import Channels, Excerpt, Source
 from hearaid.audio.writing import check_output
 from hearaid.errors import InputError
+from hearaid.methods.registry import declared
+from hearaid.offline.job import files_of
+from hearaid.settings.presets import load_settings
 from hearaid.workbench.table import UNPROCESSED, Row
 
 _FRAME_SECONDS = 0.1
@@ -20,7 +24,7 @@ _FRAME_SECONDS = 0.1
 
 def compare(
     recording: Sequence[Path],
-    methods: Sequence[str],
+    methods: Sequence[Any],
     folder: Path,
     *,
     progress: Callable[[float], None] = lambda fraction: None,
@@ -34,9 +38,12 @@ def compare(
     """
     source, rows, first = open_audio(recording), [], None
     reports: dict[str, dict[str, Any]] = {}
-    outputs = {method: folder / f"{method}.wav" for method in methods}
+    names = [load_settings(method=method).method for method in methods]
+    for name in names:
+        declared(name)
+    outputs = {name: folder / f"{file_stem(name)}.wav" for name in names}
+    inputs = [*recording, *files_of(options.get("noise")), *files_of(options.get("reference"))]
     for output in outputs.values():
-        inputs = [*recording, *(options.get("noise") or ()), *filter(None, [options.get("reference")])]
         check_output(output, inputs, force=options.get("force", False))
     for index, (method, output) in enumerate(outputs.items()):
 
@@ -56,6 +63,11 @@ def compare(
     if first is None:
         raise InputError(rows[0].error)
     return ([unprocessed_row(first.scores)] if first.scores else []) + rows, first.report | _of_all(reports)
+
+
+def file_stem(name: str) -> str:
+    """A result's name in letters that every system allows in a file's."""
+    return re.sub(r"[^\w+@=,.\[\]-]+", "_", name).strip("._")[-150:]
 
 
 def _of_all(reports: dict[str, dict[str, Any]]) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def test_layout_length_and_faults_are_always_shown(spy, capsys):
         ("in.wav -o .", "is a folder"),
         ("in.wav", "required: -o"),
         ("in.wav -o out.wav --noise-span 2", "START:END"),
-        ("in.wav -o out.wav --method magic", "invalid choice"),
+        ("in.wav -o out.wav --method magic", "no method 'magic'"),
         ("in.wav -o out.wav --preset magic", "no preset"),
         ("in.wav -o out.wav --listener L0001", "no audiogram"),
         ("--each in.wav -o out --reference clean.wav", "cannot go with --each"),

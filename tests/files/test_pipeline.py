@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 import hearaid
 from hearaid import Cancelled, InputError
 from hearaid.audio.writing import write_audio
+from hearaid.methods.registry import METHODS
 from hearaid.metrics.scores import sdr
 from hearaid.offline.pieces import cut, joined_reports
-from hearaid.settings.names import METHODS
 from tests.files.sounds import QUICK, RATE, error_db, hiss, scene, shared_hiss
 
 
@@ -190,7 +190,7 @@ def holding(value):
         ({"rate": hiss(RATE, 8)}, "sample rate must be a number, not ndarray"),
         ({"full_scale_db": "loud"}, "full_scale_db must be a number"),
         ({"audiogram": {"left": [20, 30]}}, "audiogram must be a name or a file's path, not dict"),
-        ({"method": "magic"}, "method should be 'auto'"),
+        ({"method": "magic"}, "no method 'magic'; choose from auto"),
         ({"strength": 2}, "strength should be less than or equal to 1"),
         ({"strenght": 1}, "did you mean strength"),
         ({"layout": "ears"}, "6 microphones, but there are 8 channels"),

@@ -75,7 +75,7 @@ def test_the_dialogs_are_accessible_too(user):
     presets.close()
     edited = {key: set(form.editors) for key, form in presets.forms.items() if key}
     tables = {key: set(value) for key, value in user.state.settings.model_dump().items() if isinstance(value, dict)}
-    assert edited == {key: fields for key, fields in tables.items() if key != "fitting"}
+    assert edited == {key: fields for key, fields in tables.items() if key not in ("fitting", "plugins")}
 
 
 def test_a_screen_reader_hears_a_buttons_present_text(user):

@@ -1,16 +1,18 @@
 """Several methods on the one recording: a table, linked spectrograms, and the switch between their sounds."""
 
+from collections.abc import Sequence
 from typing import cast
 
 from PySide6.QtCore import QModelIndex, QTimer
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QGridLayout, QHeaderView, QMenu, QWidget
 
 from hearaid.errors import InputError
-from hearaid.settings.names import METHODS
+from hearaid.methods.registry import method_title
 from hearaid.settings.presets import changed
 from hearaid.workbench.table import COLUMNS, Row, cells, columns, write_csv
 from hearaid_ui.common import dialogs
-from hearaid_ui.common.controls import method_title
+from hearaid_ui.common.controls import offered_methods
 from hearaid_ui.common.tables import Table
 from hearaid_ui.common.widgets import button, column, label, row, scrolling
 from hearaid_ui.recordings.timeline import Timeline, TrackSpectrogram
@@ -27,11 +29,9 @@ class Compare(QWidget):
         project = self._project
         remembered = str(project.state.remembered.value("recordings/compared", " ".join(_USUAL))).split()
         self.menu = QMenu(self)
-        self.methods = {method: self.menu.addAction(method_title(method)) for method in METHODS}
-        for method, action in self.methods.items():
-            action.setCheckable(True)
-            action.setChecked(method in remembered)
-            action.toggled.connect(self._enable)
+        self.methods: dict[str, QAction] = {}
+        self._offer(remembered)
+        project.state.settings_changed.connect(self._offer)
         methods = button("Methods", tip="Choose the methods to run.")
         methods.setMenu(self.menu)
         self._chosen = label(role="muted")
@@ -58,6 +58,14 @@ class Compare(QWidget):
         project.worker.busy_changed.connect(self._enable)
         transport.heard_changed.connect(self._follow)
         self._show()
+
+    def _offer(self, checked: Sequence[str] = ()) -> None:
+        for method in offered_methods(self._project.state):
+            if method not in self.methods:
+                self.methods[method] = action = self.menu.addAction(method_title(method))
+                action.setCheckable(True)
+                action.setChecked(method in checked)
+                action.toggled.connect(self._enable)
 
     def rows(self) -> list[Row]:
         take = self._project.take

@@ -8,11 +8,11 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from hearaid.audio.choice import load_choice
+from hearaid.methods.registry import method_title
 from hearaid.settings.schema import Settings
 from hearaid.workbench.programme import Track
 from hearaid.workbench.session import SavedResult, Session
 from hearaid.workbench.takes import Opened, Take
-from hearaid_ui.common.controls import method_title
 from hearaid_ui.common.jobs import Runner
 from hearaid_ui.common.presets import with_fitting
 from hearaid_ui.common.state import AppState

@@ -8,12 +8,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QMenu, QWidget
 
-from hearaid.methods.registry import needs_calibration
+from hearaid.methods.registry import BUILT_IN, method_title
 from hearaid.scenes.contents import scene_files
 from hearaid.scenes.demo import DEMOS, FIRST_DEMO
 from hearaid.workbench.session import is_session
 from hearaid_ui.common import dialogs
-from hearaid_ui.common.controls import MethodControls, method_title
+from hearaid_ui.common.controls import MethodControls
 from hearaid_ui.common.player import Player
 from hearaid_ui.common.plots import ColourBar
 from hearaid_ui.common.presets import PresetChooser
@@ -154,7 +154,7 @@ class RecordingsScreen(QWidget):
     def _process(self) -> None:
         session, method = self.project.opened.session, self._state.settings.method
         self.banner.clear()
-        if needs_calibration(method) and not (session.calibration or session.noise_span):
+        if method in BUILT_IN and BUILT_IN[method].calibration and not (session.calibration or session.noise_span):
             self.banner.error(
                 f"{method_title(method)} needs a calibration: choose a noise file, or drag a span on the waveform."
             )
