@@ -5,14 +5,18 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from tempfile import gettempdir
+from typing import Literal
 
 import numpy as np
 import soundfile
 import soxr
 from scipy.ndimage import maximum_filter1d
 
+from hearaid.array.layout import head_layout
 from hearaid.arrays import RATE, Array
+from hearaid.scenes.acoustics import Acoustics
 from hearaid.scenes.heads import EarCanals, behind_the_ear
+from hearaid.scenes.measured import MeasuredPlaces
 from hearaid.scenes.simulate import Scene, simulate
 from hearaid.scenes.spec import SceneSpec
 from hearaid.storage import atomic
@@ -21,7 +25,7 @@ SOURCES = Path(__file__).resolve().parents[2] / "shared" / "sources"
 WORK = Path(os.environ.get("HEARAID_TRAINING") or Path(gettempdir()) / "hearaid-training")
 """Where decoded sound, examples and checkpoints are kept, so that a run can resume."""
 HELD_OUT_EVERY = 6
-"""Every sixth talker, noise, head and room response is never trained on."""
+"""Every sixth talker, noise, head and room is never trained on."""
 _LEADS = 8
 """Voices for the partners, the wearer and the neighbours."""
 
@@ -35,11 +39,11 @@ class Corpus:
     recordings: list[Array]
     heads: list[EarCanals]
     rooms: list[Array]
-    """(ears, taps) of measured rooms."""
+    """(places, ears, taps) for each measured room."""
     yaws: list[Array]
 
-    def render(self, spec: SceneSpec, vary: bool = False, measured: bool = False) -> Scene:
-        """Cast the scene, with no voice in two roles, on a sphere or a `measured` head.
+    def render(self, spec: SceneSpec, vary: bool = False, measured: Literal["head", "room"] | None = None) -> Scene:
+        """Cast the scene, with no voice in two roles, on a sphere, or on a `measured` head or in a measured room.
 
         With `vary`, the talkers' pitch and pace change too.
         """
@@ -48,7 +52,11 @@ class Corpus:
         leads = [self._excerpt(index, spec.seconds, rng) for index in order[:_LEADS]]
         if vary:
             leads = [soxr.resample(voice, RATE, round(RATE * rng.uniform(0.85, 1.18), -2)) for voice in leads]
-        head = behind_the_ear(spec.wearer, self.heads[rng.integers(len(self.heads))], spec.seed) if measured else None
+        head: Acoustics | None = None
+        if measured == "head":
+            head = behind_the_ear(spec.wearer, self.heads[rng.integers(len(self.heads))], spec.seed)
+        elif measured == "room":
+            head = MeasuredPlaces(rng.permutation(self.rooms[rng.integers(len(self.rooms))]), head_layout(1, phone=0))
         crowd, yaw = [self.voices[index] for index in order[_LEADS:]], self.yaws[rng.integers(len(self.yaws))]
         recordings = [self.recordings[index] for index in rng.integers(len(self.recordings), size=2)]
         return simulate(spec, leads, crowd, recordings, head, sway=yaw)
@@ -99,6 +107,14 @@ def _heads() -> list[EarCanals]:
         ]
 
 
+def _rooms() -> list[Array]:
+    rooms: dict[str, list[Array]] = {}
+    for path in sorted(SOURCES.glob("corpus/rooms/*.flac")):
+        response = soundfile.read(path, RATE, dtype="float32", fill_value=0)[0]
+        rooms.setdefault(path.stem.split("_")[0], []).append(response.T)
+    return [np.array(places) for places in rooms.values()]
+
+
 @cache
 def load_corpus(held_out: bool) -> Corpus:
     talkers, corpus = _talkers(held_out), SOURCES / "corpus"
@@ -109,6 +125,7 @@ def load_corpus(held_out: bool) -> Corpus:
     noises = [*sorted(SOURCES.glob("noise/*.ogg")), *sorted(corpus.glob("noise/*.ogg"))]
     # Music is a small part of the files and a large part of restaurants.
     sounds = _part(noises, held_out) + 3 * _part(sorted(corpus.glob("music/*.ogg")), held_out)
-    rooms = [soundfile.read(path, dtype="float32")[0].T for path in _part(sorted(corpus.glob("rooms/*")), held_out)]
     yaws = np.loadtxt(corpus / "head_yaw.csv", delimiter=",", skiprows=1).T
-    return Corpus(voices, chances, list(map(_read, sounds)), _part(_heads(), held_out), rooms, list(yaws))
+    return Corpus(
+        voices, chances, list(map(_read, sounds)), _part(_heads(), held_out), _part(_rooms(), held_out), list(yaws)
+    )
