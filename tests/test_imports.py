@@ -15,6 +15,7 @@ LAYERS = [
     ["audio"],
     ["settings"],
     ["array"],
+    ["talkers"],
     ["methods"],
     ["fitting"],
     ["offline"],

@@ -1,4 +1,4 @@
-"""Muon (Jordan et al. 2024) for convolutions: PyTorch's own takes matrices only, so it is given flat copies."""
+"""Muon (Jordan et al. 2024). PyTorch's own takes matrices only, so it is given flat copies of convolutions."""
 
 import torch
 from torch import nn
@@ -7,7 +7,7 @@ from torch import nn
 class Optimiser:
     def __init__(self, network: nn.Module) -> None:
         self.network = network
-        self.kernels = [each for each in network.parameters() if each.ndim == 4 and min(each.shape[:2]) > 4]
+        self.kernels = [each for each in network.parameters() if each.ndim in (2, 4) and min(each.shape[:2]) > 4]
         self.flat = [each.detach().reshape(len(each), -1).clone() for each in self.kernels]
         rest = [each for each in network.parameters() if not any(each is kernel for kernel in self.kernels)]
         self.parts = [

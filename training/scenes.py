@@ -24,6 +24,20 @@ SITUATIONS: dict[Situation, float] = {
     "machine": 0.06,
     "steady": 0.03,
 }
+SCENES = 616
+_ARRAYS, _ARRAY_CHANCES = zip(
+    ((0, 1, 2, 3, 4, 5), 0.42),
+    ((0, 1, 2, 3, 4, 5, 6, 7), 0.17),
+    ((0, 3), 0.2),
+    ((0,), 0.09),
+    ((0, 2, 3, 5), 0.04),
+    ((0, 1, 3, 4), 0.02),
+    ((0, 3, 6), 0.02),
+    ((0, 3, 6, 7), 0.02),
+    ((0, 1, 2, 3, 5), 0.01),
+    ((0, 1, 2, 3, 5, 6, 7), 0.01),
+    strict=True,
+)
 _KINDS = {"conversation": 0.64, "still": 0.26, "loose": 0.06, "room": 0.04}
 
 
@@ -137,3 +151,22 @@ def scene(number: int) -> Parts:
     with atomic(path) as scratch:
         scratch.write_bytes(pickle.dumps(vars(parts)))
     return parts
+
+
+def draw_parts(number: int, rng: np.random.Generator, loose: bool) -> Parts:
+    """One of the scenes, through some array and at some SNR. Unless `loose`, the microphones are fixed to the head."""
+    parts = scene(number % SCENES)
+    while parts.spec.sway and not loose:
+        parts = scene(int(rng.integers(SCENES)))
+    channels = list(_ARRAYS[rng.choice(len(_ARRAYS), p=_ARRAY_CHANCES)])
+    if parts.spec.sway or len(parts.layout) == 2:
+        channels = list(range(len(parts.layout)))
+    snr_db = rng.uniform(-8, 2) if rng.random() < 0.8 else rng.uniform(-12, 25)
+    if len(channels) == 1:
+        snr_db = rng.uniform(-4, 12) if rng.random() < 0.6 else rng.uniform(10, 50)
+    elif not parts.spec.head_moves and rng.random() < 0.3:
+        snr_db -= 4
+    parts = parts.heard(channels, snr_db, rng)
+    # Reflections help to be understood when there is little noise, and nothing can tell them apart in one channel.
+    natural = 1.0 if len(channels) == 1 else float(np.clip((snr_db - 3) / 9, 0, 1))
+    return replace(parts, target=parts.target + natural * (parts.speech[:, parts.layout.ears] - parts.target))

@@ -185,7 +185,7 @@ class _Session:
             "cores": status.load,
             "filters": status.learner.filters,
             "learner_restarts": status.restarts,
-            "estimated_snr_gain_db": status.learner.gain_db,
+            "attenuation_db": status.learner.attenuation_db,
             "sdr_gain_db": self._true_gain(),
             "phone": status.late.state if status.plan and status.plan.late else None,
             "recording": status.recording,
@@ -203,13 +203,13 @@ class _Session:
     def _line(self, status: Status) -> str:
         if status.countdown is not None:
             return f"Calibrating: {status.countdown:.1f} s"
-        true, estimate = self._true_gain(), status.learner.gain_db
+        true, estimate = self._true_gain(), status.learner.attenuation_db
         flags = {"MUTED": status.wishes.mute, "BYPASS": status.wishes.bypass, "RECORDING": status.recording}
         parts = [name for name, on in (flags | {"HOWLING": status.audio.howling}).items() if on]
         if true is not None:
             parts.append(f"SDR gain {true:+.1f} dB")
         elif estimate is not None:
-            parts.append(f"estimated SNR gain {estimate:+.1f} dB")
+            parts.append(f"room turned down {estimate:.0f} dB")
         parts += [f"volume {status.wishes.volume_db:+.0f} dB", f"load {status.load:.0%}"]
         return ", ".join([*parts, f"{status.audio.dropouts} dropouts"])
 

@@ -27,7 +27,7 @@ from hearaid.live.remote import PhoneFeed
 from hearaid.settings.presets import changed
 from hearaid.settings.schema import Settings
 
-_TICK = 0.02
+_TICK = 0.008
 
 
 class _Callback:

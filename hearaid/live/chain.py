@@ -1,5 +1,6 @@
 """The audio path of live listening, from the microphones to the ears, one block at a time."""
 
+import copy
 import math
 from dataclasses import dataclass
 
@@ -12,9 +13,9 @@ from hearaid.audio.source import MAX_CHANNELS, MAX_RATE, MIN_RATE
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import Levels
-from hearaid.live.gain import FastGain
 from hearaid.live.mixer import Mixer
 from hearaid.live.output import Output
+from hearaid.live.postfilter import PostFilter
 from hearaid.live.remote import NOTICE, PhoneFeed, RemoteMicrophone
 from hearaid.live.snapshot import CORE_DELAY, FILTER_DELAY, GAIN_DELAY, Snapshot, strength_floor
 from hearaid.live.spatial import SpatialFilter
@@ -23,7 +24,6 @@ from hearaid.settings.schema import Settings
 
 RESAMPLING = 0.0005
 """The delay of each of the two changes of rate, in seconds."""
-_FADE = RATE // 10
 
 
 @dataclass(frozen=True)
@@ -89,10 +89,10 @@ class Chain:
     def _start(self) -> None:
         rate, ears = self._rate, self._layout.ears
         self._playing = self._offered
-        self._taps = self._playing.taps
+        self._signs = np.ones(len(self._layout), np.float32)
         self._remote = RemoteMicrophone(self._phone, self._wired) if self._phone else None
-        self._filter = SpatialFilter(self._taps)
-        self._gain = FastGain()
+        self._filter = SpatialFilter(self._playing.taps)
+        self._post_filter = PostFilter(len(self._layout))
         self._mixer = Mixer(self.controls.floor)
         self._to_filter, self._to_gain = Delay(FILTER_DELAY, ears), Delay(GAIN_DELAY, [0, 1])
         self._ahead = CORE_DELAY + (self._phone.delay if self._phone else 0)
@@ -123,8 +123,7 @@ class Chain:
         """Fade to a new filter. Nonsense is refused, and the last good filter plays on."""
         valid = isinstance(snapshot, Snapshot) and snapshot.valid(len(self._layout))
         if valid:
-            # A copy of one layout: the sender cannot change it, and no kernel is compiled anew for it.
-            self._offered = Snapshot.unpack(snapshot.pack(), len(self._layout))
+            self._offered = copy.deepcopy(snapshot)
         return valid
 
     def fade_in(self) -> None:
@@ -154,6 +153,8 @@ class Chain:
             self._enhanced[samples : samples + len(heard)] = enhanced
             samples += len(heard)
             front = self._to_ears.process(microphones)
+            if self._playing.reversed:
+                front *= self._signs[self._to_ears.channels]
             if self._resamplers:
                 enhanced = _widen(self._resamplers[1].process(parts, len(front)), front)
             volume_db = -math.inf if controls.mute else controls.volume_db
@@ -163,21 +164,23 @@ class Chain:
 
     def _enhance(self, heard: Audio, controls: Controls) -> tuple[Audio, Audio]:
         snapshot = self._offered
-        taps, fade = snapshot.taps, _FADE
+        fade = snapshot.fade
         if self._remote:
             heard, whole = self._remote.process(heard)
-            taps = taps if whole else snapshot.ear_taps
-            fade = _FADE // 10 if snapshot is self._playing else _FADE
-            fade = fade if whole else NOTICE
-        if taps is not self._taps:
-            self._filter.fade_to(taps, fade)
-        if snapshot.ears != self._playing.ears:
-            ears = snapshot.ears or self._layout.ears
-            self._to_filter.channels[:], self._to_ears.channels[:] = ears, np.minimum(ears, self._wired - 1)
-        self._playing, self._taps = snapshot, taps
-        front = self._to_filter.process(heard)
-        gained = self._gain.process(self._filter.process(heard), front, snapshot)
-        return self._mixer.process(gained, self._to_gain.process(front), max(controls.floor, snapshot.floor))
+            if not whole:
+                snapshot, fade = snapshot.without_phone or snapshot, NOTICE
+        if snapshot is not self._playing:
+            self._filter.fade_to(snapshot.taps, fade)
+            if (snapshot.ears, snapshot.reversed) != (self._playing.ears, self._playing.reversed):
+                ears = snapshot.ears or self._layout.ears
+                self._to_filter.channels[:], self._to_ears.channels[:] = ears, np.minimum(ears, self._wired - 1)
+                self._signs[:] = [-1 if channel in snapshot.reversed else 1 for channel in range(len(self._signs))]
+            self._playing = snapshot
+        if snapshot.reversed:
+            heard = heard * self._signs
+        front, beam = self._to_filter.process(heard), self._filter.process(heard)
+        filtered = self._post_filter.process(heard, beam, front, self._to_filter.channels, snapshot.analysis)
+        return self._mixer.process(filtered, self._to_gain.process(front), controls.floor)
 
 
 @njit(cache=True, nogil=True)

@@ -10,6 +10,7 @@ from hearaid.arrays import RATE, Audio
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import Levels, file_levels
+from hearaid.live.attenuation import SPAN, attenuation_db
 from hearaid.live.calibration import check_calibration
 from hearaid.live.chain import RESAMPLING, Chain
 from hearaid.live.learner import Learner
@@ -21,6 +22,8 @@ from hearaid.settings.schema import Settings
 LONGEST_PHONE_DELAY_MS = 2000
 _BLOCK = 256
 """The frames between two looks at the clock."""
+_TRACKER_DELAY = 256
+"""The samples that `auto`'s learner is taken to need."""
 
 
 class SimulatedClock:
@@ -63,22 +66,25 @@ class SimulatedClock:
             noise = _as_heard(noise[:, self._wired + phones], rate)
         self._problems = [] if noise is None else check_calibration(noise, layout)
         self.learner = Learner(settings, layout, noise, late=len(phones), remote=self._feed is not None)
-        if first := self.learner.first():
-            self.chain.offer(first)
-        self._charge = round(settings.live.learner_delay_seconds * RATE)
-        self._ring = np.zeros((self.learner.window + RATE, len(layout)), np.float32)
+        self.chain.offer(self.learner.first())
+        slow = settings.method != "auto"
+        self._charge = round(settings.live.learner_delay_seconds * RATE) if slow else _TRACKER_DELAY
+        self._ring = np.zeros((round(settings.live.window_seconds * RATE) + 2 * RATE, len(layout)), np.float32)
+        self._enhanced, self._ears = np.zeros((SPAN, 2), np.float32), layout.ears
         self._frames = self._samples = self._updates = 0
         self._due = self.learner.period
         self._coming: deque[tuple[int, Snapshot]] = deque()
-        self._gain_sum = 0.0
 
     @property
     def report(self) -> dict[str, Any]:
+        last = np.arange(max(self._samples - SPAN, 0), self._samples)
         return self.learner.report | {
             "delay_samples": self.delay,
             "delay_ms": 1000 * self.delay / self._rate,
             "filters": self._updates,
-            "estimated_snr_gain_db": round(self._gain_sum / self._updates, 1) if self._updates else None,
+            "attenuation_db": attenuation_db(
+                self._ring[last % len(self._ring)][:, self._ears], self._enhanced[last % SPAN]
+            ),
             "warnings": [problem.message for problem in self._problems],
         }
 
@@ -105,24 +111,25 @@ class SimulatedClock:
                 self._feed.ring[samples % len(self._feed.ring)] = phone
             block = block[:, self._wired]
         out = self.chain.process(block)
-        rows = (self._samples + np.arange(len(self.chain.heard))) % len(self._ring)
-        self._ring[rows, : len(self._wired)] = self.chain.heard
+        rows = self._samples + np.arange(len(self.chain.heard))
+        self._enhanced[rows % SPAN] = self.chain.enhanced
+        self._ring[rows % len(self._ring), : len(self._wired)] = self.chain.heard
         self._samples += len(rows)
         return out
+
+    def _read(self, start: int, stop: int) -> Audio:
+        sound = self._ring[np.arange(start, stop) % len(self._ring)]
+        sound[max(0, self._samples - self._lateness - start) :, len(self._wired) :] = np.nan
+        return sound
 
     def _tick(self) -> None:
         now = self._samples
         if now >= self._due:
-            self._due += max(self.learner.period, self._charge)
-            recent = self._ring[np.arange(max(0, now - self.learner.window), now) % len(self._ring)]
-            recent[max(0, len(recent) - self._lateness) :, len(self._wired) :] = np.nan
-            if snapshot := self.learner.update(recent, now):
+            self._due += self.learner.period
+            if snapshot := self.learner.update(self._read, now):
                 self._coming.append((now + self._charge, snapshot))
         while self._coming and self._coming[0][0] <= now:
-            snapshot = self._coming.popleft()[1]
-            if self.chain.offer(snapshot) and snapshot.talking:
-                self._updates += 1
-                self._gain_sum += snapshot.gain_db
+            self._updates += self.chain.offer(self._coming.popleft()[1])
 
 
 def _as_heard(audio: Audio, rate: int) -> Audio:

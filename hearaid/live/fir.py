@@ -5,9 +5,9 @@ import scipy.fft
 from scipy.ndimage import gaussian_filter1d
 from scipy.sparse.linalg import LinearOperator, cg
 
-from hearaid.arrays import RATE, Array, adjoint
+from hearaid.arrays import RATE, Array
 from hearaid.live.moments import FRAME_RATE, STFT, Moments, mismatched, quadratic
-from hearaid.live.snapshot import EDGES, FILTER_DELAY, LEAST_REMOVED, TAPS
+from hearaid.live.snapshot import FILTER_DELAY, TAPS
 
 _HERTZ = np.arange(STFT.bins) * RATE / STFT.size
 _ADVANCE = np.exp(2j * np.pi * _HERTZ * FILTER_DELAY / RATE)[:, None, None]
@@ -19,7 +19,6 @@ _LEAST_OCTAVE = 0.7
 """No octave above _RUMBLE hertz is turned down further than this, against the talker's whole level."""
 _RUMBLE = 140
 _NOISE_FRAMES = FRAME_RATE
-_OWN_SAY = 12
 _QUIET_DB = (7.0, 17.0)
 """From the first SNR to the second, the microphones themselves take over from the filter."""
 
@@ -109,36 +108,7 @@ def _with_microphones(vectors: Array, ears: list[int], share: float) -> Array:
     return vectors
 
 
-def design(talkers: list[Moments], noise: Array, ears: list[int]) -> Array:
-    """The taps that keep each of `talkers` at their own level. `noise` is the covariance of the noise alone."""
-    aims = [_aimed(talk, noise, ears) for talk in talkers]
-    if len(aims) == 1:
-        return least_squares(aims[0][1], aims[0][0])
-    # A mean of the talkers' own filters, in which each has nearly the whole say in their own direction.
-    common = np.mean([both for _, both, _ in aims], axis=0)
-    total, wanted = np.zeros_like(common), np.zeros_like(aims[0][0])
-    for talk, (vectors, _, _) in zip(talkers, aims, strict=True):
-        size = (talk.cross.conj() * np.linalg.solve(common, talk.cross)).sum((1, 2)).real + 1e-60
-        say = common + _OWN_SAY * talk.cross @ adjoint(talk.cross) / size[:, None, None]
-        total, wanted = total + say, wanted + say @ vectors
-    return least_squares(total, np.linalg.solve(total, wanted))
-
-
-def balance(taps: Array, noise: Array, ears: list[int]) -> Array:
-    """`Snapshot.balance` for these taps."""
-    vectors = responses(taps)
-    microphones = _with_microphones(vectors, ears, 1)
-    starts = EDGES[:-1] * (STFT.bins - 1) // (EDGES[-1] - 1)
-    heard, kept, removed = (
-        np.add.reduceat(_smooth(quadratic(each, noise).sum(1), 4), starts) + 1e-40
-        for each in (microphones, vectors, microphones - vectors)
-    )
-    return np.log(np.array([kept, removed + LEAST_REMOVED * kept]) / heard).clip(-12, 12).astype(np.float32)
-
-
-def snr_gain_db(taps: Array, talk: Moments, noise: Array, ears: list[int], floor: float) -> float:
-    """An estimate of what the filter, with `floor` of the microphones mixed in, gains for one talker."""
-    vectors, talker = _with_microphones(responses(taps), ears, floor), _aimed(talk, noise, ears)[2]
-    passed = abs((vectors.conj() * talk.cross).sum((1, 2))) / (abs(talk.cross[:, ears, [0, 1]].sum(1)) + 1e-60)
-    speech = (np.minimum(passed, 2) ** 2 * talker).sum() / talker.sum()
-    return float(10 * np.log10(speech * noise[:, ears, ears].real.sum() / quadratic(vectors, noise).sum() + 1e-9))
+def design(talk: Moments, noise: Array, ears: list[int]) -> Array:
+    """The taps that keep the talker at their own level. `noise` is the covariance of the noise alone."""
+    vectors, covariance, _ = _aimed(talk, noise, ears)
+    return least_squares(covariance, vectors)

@@ -1,180 +1,158 @@
-"""From the last few seconds of sound to the chain's next filter."""
+"""From the sound heard so far to the chain's next filter."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from hearaid.array.health import Fault, find_faults, sound_channels
+from hearaid.array.health import find_faults, sound_channels
 from hearaid.array.layout import Layout
-from hearaid.arrays import RATE, Array, Audio, Spectra
-from hearaid.live.fir import balance, design, snr_db, snr_gain_db
-from hearaid.live.moments import STFT, Moments
-from hearaid.live.noise_model import NoiseModel
-from hearaid.live.snapshot import TAPS, Snapshot, strength_floor
-from hearaid.live.talkers import Talker, Talkers
+from hearaid.array.polarity import find_reversed, reversal_line
+from hearaid.array.rigidity import phase_holds
+from hearaid.arrays import RATE, Audio
+from hearaid.live.beamformer import PERIOD, Beamformer
+from hearaid.live.snapshot import Snapshot
 from hearaid.live.teacher import Teacher
-from hearaid.methods.auto.search import BINS
-from hearaid.methods.auto.unphased import phase_holds
-from hearaid.methods.une.position import is_own_voice
 from hearaid.settings.schema import Settings
 
-_SHORTEST_WINDOW = RATE // 2
-_SHORTEST_LESSON = RATE // 5
-_LATEST_PHONE = RATE // 2
-"""A phone that is later than this is not waited for."""
+Reader = Callable[[int, int], Audio]
+"""The sound at 16 kHz from one sample to another, with NaN where a late phone's is missing."""
+
+_CHECK_EVERY, _CHECKED = RATE, 2 * RATE
+_LONGEST_BACKLOG = RATE // 2
+"""Older sound is skipped by a learner that has fallen behind, and a phone that is later is not waited for."""
+_LONGEST_CALIBRATION = 10 * RATE
 _PHONE_PRESENT = 0.7
-_LONG_PAUSE = 1.2
-_DEPTH = 0.92
-_QUIET_DB = (11, 18)
-"""Between these SNRs the fast gain fades out: it would distort more than the little noise that it removes."""
-_LOUD = 3.0
-_FEWEST_LOUD_FRAMES = 6
 
 
 class Learner:
+    period = PERIOD
+    """How many samples should pass between updates."""
+
     def __init__(
         self, settings: Settings, layout: Layout, noise: Audio | None, late: int = 0, remote: bool = False
     ) -> None:
-        """The layout's last `late` channels are a phone's, with NaN where its sound is missing. They only teach,
-        unless the phone is a `remote` microphone that the chain can hear.
-        """
+        """The layout's last `late` channels are a phone's, which the chain hears only as a `remote` microphone."""
         self._layout, self._wired = layout, len(layout) - late
-        self._played = len(layout) if remote else self._wired
-        self._talkers = Talkers()
-        self._learned = 0
-        self._own_voice: list[tuple[int, int]] = []
-        self._pause: list[Audio] = []
-        self._snapshot = self._opening()
-        self.report: dict[str, Any] = {}
-        self.configure(settings)
+        self._played = layout if remote else layout.keep(range(self._wired))
+        self._settings = settings
+        self._usable = list(range(len(layout)))
+        self._fixed = self._usable
+        """The usable channels that keep their phase."""
+        self._signs = np.ones(len(layout), np.float32)
+        self._checked = self._taught = 0
+        self._heard: list[int | None] = [None, None]
+        self.beamformers: list[Beamformer] = []
+        """For the wired microphones, and then for those with a remote phone."""
+        self._teacher: Teacher | None = None
+        self.report: dict[str, Any] = {"left_out": []}
         self.calibrate(noise)
+        self.configure(settings)
 
     def configure(self, settings: Settings) -> None:
-        self._settings = settings
-        self._teacher = Teacher(settings, self._layout)
-        self.window = round(settings.live.window_seconds * RATE)
-        """How many samples `update` can use."""
-        self.period = round(settings.live.period_seconds * RATE)
-        """How many samples should pass between updates."""
+        """Strength and the fitting are the chain's, so changing them resets nothing."""
+        before, self._settings = self._settings, settings
+        if (settings.direction, settings.talkers) != (before.direction, before.talkers):
+            for beamformer in self.beamformers:
+                beamformer.tracker.configure(settings)
+        same = before.model_copy(update={"strength": settings.strength, "fitting": settings.fitting}) == settings
+        if settings.method == "auto":
+            self._teacher = None
+        elif not (same and self._teacher):
+            self._teacher = Teacher(settings, self._layout, len(self._played))
+        self.report["method"] = settings.method
 
     def calibrate(self, noise: Audio | None) -> None:
-        self._noise = NoiseModel(noise)
+        self._noise = None if noise is None else noise[-_LONGEST_CALIBRATION:]
+        if self._noise is not None:
+            self._check(self._noise)
+        if not self._rebuild():
+            for beamformer in self.beamformers:
+                beamformer.calibrate(self._calibration(sorted(beamformer.channels)))
 
-    def _opening(self) -> Snapshot:
-        return _listening_out(replace(Snapshot.transparent(self._layout.keep(range(self._played))), depth=_DEPTH))
+    def _calibration(self, channels: list[int]) -> Audio | None:
+        return None if self._noise is None else (self._noise * self._signs)[:, channels]
+
+    def _check(self, sound: Audio) -> None:
+        """Find which microphones are fit to use, which are reversed, and which move."""
+        present = np.isfinite(sound).all(axis=1)
+        count = len(self._layout) if present.mean() > _PHONE_PRESENT else self._wired
+        sound = sound[present if count > self._wired else slice(None), :count]
+        sound, layout = sound[sound.any(axis=1)], self._layout.keep(range(count))
+        if len(sound) < RATE // 2:
+            return
+        checking = self._settings.array.check_health
+        faults = find_faults(sound, RATE, layout) if checking else []
+        usable = sound_channels(layout, faults)
+        if not usable or usable[0] >= self._wired:
+            return
+        wired = [channel for channel in usable if channel < self._wired]
+        late = [channel for channel in range(self._wired, len(self._layout)) if channel in usable or channel >= count]
+        signs = self._signs
+        if checking and (turned := find_reversed((sound * signs[:count])[:, wired], RATE)):
+            signs[np.take(wired, turned)] *= -1
+            self.beamformers = []
+        rigid = phase_holds((sound * signs[:count])[:, wired], layout.keep(wired))
+        ears = sorted({wired[ear] for ear in layout.keep(wired).ears})
+        self._usable, self._fixed = wired + late, wired + late if rigid else ears
+        self.report["left_out"] = [str(fault) for fault in faults]
+        self.report["left_out"] += [reversal_line(layout, channel) for channel in np.flatnonzero(signs < 0).tolist()]
+
+    def _rebuild(self) -> bool:
+        """Make beamformers for the microphones that are now fit to use, unless the present ones are for those."""
+        wired = [channel for channel in self._fixed if channel < self._wired]
+        played = [channel for channel in self._fixed if channel < len(self._played)]
+        wanted = [wired] if played == wired else [wired, played]
+        if wanted == [sorted(each.channels) for each in self.beamformers]:
+            return False
+        self.beamformers = [Beamformer(self._played, self._settings, each, self._calibration(each)) for each in wanted]
+        return True
 
     def first(self) -> Snapshot:
-        """The filter to play until the next update. Before any talker is known, it is the fast gain alone."""
-        return self._snapshot
+        """The filter to play until the next update: for `auto`, a beam straight ahead."""
+        return Snapshot.transparent(self._played) if self._teacher else self._snapshot()
 
-    def update(self, recent: Audio, end: int) -> Snapshot | None:
-        """Learn from `recent`, the sound up to sample `end`. None means that the last filter should play on."""
-        channels, recent, end = self._with_phone(recent[-self.window :], end)
-        times = np.arange(end - len(recent), end)
-        whole = np.isfinite(recent[:, channels]).all(axis=1) & recent[:, : self._wired].any(axis=1)
-        for start, stop in self._own_voice:
-            whole &= (times < start) | (times >= stop)
-        fresh = int(np.count_nonzero(whole & (times >= self._learned)))
-        window = recent[whole]
-        if fresh < _SHORTEST_LESSON or len(window) < _SHORTEST_WINDOW:
+    def _snapshot(self) -> Snapshot:
+        wired, whole = self.beamformers[0], self.beamformers[-1]
+        snapshot = replace(wired.snapshot(), reversed=self._reversed)
+        if whole is wired or not whole.tracker.noise.frames:
+            return snapshot
+        return replace(whole.snapshot(), reversed=self._reversed, without_phone=snapshot)
+
+    @property
+    def _reversed(self) -> tuple[int, ...]:
+        return tuple(np.flatnonzero(self._signs < 0).tolist())
+
+    def update(self, read: Reader, end: int, since: int = 0) -> Snapshot | None:
+        """Learn from the sound between the samples `since` and `end`. None means that the last filter plays on."""
+        if end - max(self._checked, since) >= _CHECK_EVERY:
+            self._checked = end
+            self._check(read(max(end - _CHECKED, since), end))
+            self._rebuild()
+        learned = False
+        for index, beamformer in enumerate(self.beamformers):
+            start = max(self._heard[index] or 0, end - _LONGEST_BACKLOG, since)
+            sound = (read(start, end) * self._signs)[:, : len(self._played)]
+            # What a late phone has not delivered yet is left for the next update.
+            arrived = np.flatnonzero(np.isfinite(sound[:, beamformer.channels]).all(axis=1))
+            if len(arrived):
+                self._heard[index] = start + int(arrived[-1]) + 1
+                learned |= beamformer.hear(sound[: arrived[-1] + 1])
+        if track := self.beamformers[0].track:
+            state = "own voice" if track.wearer[-1] > 0.5 else "talker" if track.talking[-1] > 0.5 else "pause"
+            self.report |= {"state": state, "phone_used": len(self.beamformers) > 1}
+        if self._teacher:
+            return self._teach(self._teacher, read, end, since)
+        return self._snapshot() if learned else None
+
+    def _teach(self, teacher: Teacher, read: Reader, end: int, since: int) -> Snapshot | None:
+        if end - max(self._taught, since) < teacher.period or self.report.get("state") == "own voice":
             return None
-        start, self._learned = max(self._learned, int(times[0])), end
-
-        faults = self._faults(window, channels)
-        channels = [channel for channel in channels if channel in sound_channels(self._layout, faults)]
-        heard = [channel for channel in channels if channel < self._played]
-        if not heard or heard[0] >= self._wired:
-            return None
-        spectra = STFT.forward(window[:, heard])
-        layout = self._layout.keep(heard)
-        if not phase_holds(spectra[BINS], layout):
-            # No fixed filter can use microphones that move. They still help the method.
-            ears = sorted(set(layout.ears))
-            heard, spectra = [heard[ear] for ear in ears], spectra[:, ears]
-        noise = self._noise.covariance(heard, spectra)
-        newest = slice(-max(fresh // STFT.hop, 4) - 1, -1)
-        self.report = {**self._teacher.report, "left_out": [str(fault) for fault in faults], "state": "own voice"}
-        if _wearer_speaks(spectra[:, :, newest], noise, self._layout.keep(heard)):
-            self._own_voice, self._pause = [*self._own_voice[-32:], (start, end)], []
-            return replace(_listening_out(self._snapshot), talking=False) if self._talkers.passed else None
-
-        estimate = self._teacher.estimate(window, fresh, self._noise.sample(channels), channels)
-        if not np.isfinite(estimate).all():
-            return None
-        talker = STFT.forward(estimate)[:, :, newest]
-        lesson, power = Moments.of(spectra[:, :, newest], talker), np.square(abs(talker), dtype=float).sum(1).mean(1)
-        talking = power.any() and self._talkers.hear(lesson, power, heard, noise, self._settings.live.memory_seconds)
-        # The first stretch of a pause may hold the end of a word, and the last one the start of another.
-        self._pause = [] if talking else [*self._pause[-2:], recent[start - end :].copy()]
-        if len(self._pause) == 3:
-            self._noise.add_pause(self._pause[1])
-        phone = channels[-1] >= self._wired
-        self.report |= self._teacher.report | {"state": "talker" if talking else "pause", "phone_used": phone}
-        if not self._talkers.passed:
-            return None
-        best, wired = self._design(heard, heard, noise), [channel for channel in heard if channel < self._wired]
-        fallback = best if wired == heard else self._design(wired, heard, noise)
-        self._snapshot = replace(best, ear_taps=fallback.taps, talking=bool(talking))
-        if self._talkers.unheard > _LONG_PAUSE:
-            self._snapshot = _listening_out(self._snapshot)
-        return self._snapshot
-
-    def _with_phone(self, recent: Audio, end: int) -> tuple[list[int], Audio, int]:
-        """The channels to learn from and the sound to learn from, which ends earlier if a late phone is to help."""
-        everything = list(range(len(self._layout)))
-        present = np.asarray(np.isfinite(recent).all(axis=1))
-        missing = int(present[::-1].argmax()) if present.any() else len(recent)
-        arrived = present[: len(recent) - missing]
-        if (
-            self._wired < len(everything)
-            and missing <= min(_LATEST_PHONE, len(recent) - _SHORTEST_WINDOW)
-            and min(arrived.mean(), arrived[-self.period :].mean()) >= _PHONE_PRESENT
-            and (self._noise.sample(everything) is not None or self._noise.sample(everything[: self._wired]) is None)
-        ):
-            return everything, recent[: len(arrived)], end - missing
-        return everything[: self._wired], recent, end
-
-    def _faults(self, window: Audio, channels: list[int]) -> list[Fault]:
-        if not self._settings.array.check_health:
-            return []
-        return find_faults(window[:, channels], RATE, self._layout.keep(channels))
-
-    def _design(self, channels: list[int], heard: list[int], noise: Array) -> Snapshot:
-        """The filter on as many of `channels` as can be used. `noise` covers the channels `heard`."""
-        talkers: list[Talker] = []
-        for talker in self._talkers.passed:
-            shared = talker.channels(channels)
-            # A voice that was hardly heard does not cost the partner a microphone.
-            if shared == channels or (shared and (not talkers or talker.lessons > 2)):
-                channels, talkers = shared, [*talkers, talker]
-        if not talkers:
-            return self._opening()
-        places = [heard.index(channel) for channel in channels]
-        moments, noise = [talker.at(channels) for talker in talkers], noise[:, places][:, :, places]
-        ears = self._layout.keep(channels).ears
-        taps = np.zeros((2, self._played, TAPS), np.float32)
-        taps[:, channels] = design(moments, noise, ears)
-        return Snapshot(
-            taps,
-            taps,
-            depth=float(np.interp(snr_db(moments[0], noise, ears), _QUIET_DB, (_DEPTH, 0))),
-            gain_db=snr_gain_db(taps[:, channels], moments[0], noise, ears, strength_floor(self._settings.strength)),
-            ears=(channels[ears[0]], channels[ears[1]]),
-            balance=balance(taps[:, channels], noise, ears),
-        )
-
-
-def _listening_out(snapshot: Snapshot) -> Snapshot:
-    """The same filter, eased so that whoever speaks next is heard from their first word."""
-    return replace(snapshot, depth=min(snapshot.depth, 0.5), floor=0.18)
-
-
-def _wearer_speaks(spectra: Spectra, noise: Array, layout: Layout) -> bool:
-    """Whether the frames that are well above the noise come from the wearer's mouth."""
-    room = np.einsum("fmm->fm", noise).real
-    loud = (abs(spectra[:, layout.ears]) ** 2).sum((0, 1)) > _LOUD * room[:, layout.ears].sum()
-    if loud.sum() < _FEWEST_LOUD_FRAMES:
-        return False
-    voice = Moments.of(spectra[:, :, loud]).covariance - noise
-    return is_own_voice(voice[:, :, layout.ears].sum(2), lambda: room, layout)
+        self._taught, recent = end, read(max(end - teacher.window, since), end) * self._signs
+        present = np.isfinite(recent).all(axis=1)
+        channels = [each for each in self._usable if each < self._wired or present.mean() > _PHONE_PRESENT]
+        noise = self._calibration(list(range(len(self._layout))))
+        snapshot = teacher.update(recent, end, channels, self._fixed, self._wired, noise)
+        self.report |= teacher.report | {"phone_used": channels[-1] >= self._wired}
+        return snapshot and replace(snapshot, reversed=self._reversed)

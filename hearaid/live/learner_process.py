@@ -8,17 +8,20 @@ from contextlib import suppress
 import numpy as np
 import psutil
 
+from hearaid.arrays import RATE, Audio
 from hearaid.children import follow_parent, leave_a_core
 from hearaid.errors import InputError
+from hearaid.live.attenuation import SPAN, attenuation_db
 from hearaid.live.learner import Learner
 from hearaid.live.link import Calibration, LateLink, LearnerReport, Link
 from hearaid.live.plan import Plan
 from hearaid.live.rehearsal import rehearse_learner
 from hearaid.live.shared import Slot
-from hearaid.live.snapshot import Snapshot
 from hearaid.threads import use_one_thread
 
-_TICK = 0.05
+_TICK, _REPORT_SECONDS = 0.05, 0.1
+_SETTLING = 2 * RATE
+"""Within so many samples, every method has run once."""
 
 
 def run(plan: Plan, link: Link, late: LateLink | None, calibration: Slot[Calibration]) -> None:
@@ -44,33 +47,32 @@ def _learn(plan: Plan, link: Link, late: LateLink | None, calibration: Slot[Cali
     settings = link.settings.take() or settings
     noise, since = sample
     learner = Learner(settings, plan.whole_layout, noise, plan.late.channels if plan.late else 0, bool(plan.remote))
-    settled, filters, gain_db, due = False, 0, None, 0
+    filters, due, reported = 0, 0, 0.0
+    settled_at = since + _SETTLING
 
-    def publish(snapshot: Snapshot | None) -> None:
-        if snapshot is not None:
-            link.filter.put(snapshot)
+    def read(start: int, stop: int) -> Audio:
+        heard = link.heard.read(start, stop)
+        return np.hstack([heard, late.aligned.read(start, stop, np.nan)]) if late else heard
 
     # After a restart the last good filter knows the talker, and the first one would not.
     if link.filter.take() is None:
-        publish(learner.first())
+        link.filter.put(learner.first())
     while True:
         if new := link.settings.take():
-            settled = settled and new.method == settings.method
+            settled_at = settled_at if new.method == settings.method else link.heard.count + _SETTLING
             learner.configure(settings := new)
         if sample := calibration.take():
             learner.calibrate(sample.noise)
         end = link.heard.count
-        if end >= max(due, since + learner.period):
-            start, due = max(end - learner.window, since), end + learner.period
-            recent = link.heard.read(start, end)
-            if late:
-                recent = np.hstack([recent, late.aligned.read(start, end, np.nan)])
-            snapshot = learner.update(recent, end)
-            publish(snapshot)
-            # A rest after a slow update keeps the learner and the sound within one core.
-            due = max(due, end + 5 * (link.heard.count - end) // 4) if settled else due
-            settled = True
-            if snapshot is not None:
-                filters, gain_db = filters + 1, snapshot.gain_db if snapshot.talking else None
-        link.learner.put(LearnerReport(os.getpid(), settled, filters, gain_db, learner.report))
-        time.sleep(_TICK)
+        if end >= due:
+            due = end + learner.period
+            if snapshot := learner.update(read, end, since):
+                link.filter.put(snapshot)
+                filters += 1
+        if time.monotonic() - reported > _REPORT_SECONDS:
+            reported, start = time.monotonic(), max(end - SPAN, since)
+            turned_down = attenuation_db(
+                link.heard.read(start, end)[:, plan.layout.ears], link.enhanced.read(start, end)
+            )
+            link.learner.put(LearnerReport(os.getpid(), end > settled_at, filters, turned_down, learner.report))
+        time.sleep(min(max((due - link.heard.count) / RATE, 0.002), _TICK))

@@ -57,7 +57,8 @@ class LearnerReport:
     settled: bool = False
     """Whether it has run with its present settings, so that nothing is left to compile."""
     filters: int = 0
-    gain_db: float | None = None
+    attenuation_db: float | None = None
+    """How far the room is turned down between words."""
     facts: dict[str, Any] = field(default_factory=dict)
     error: str = ""
 
@@ -92,7 +93,7 @@ class Link:
         """The seconds that each callback took, and its frames."""
         self.audio: Slot[AudioReport] = Slot()
         # From the learner.
-        self.filter: Slot[Snapshot] = Slot(8 * Snapshot.size(channels + 2) + 4096)
+        self.filter: Slot[Snapshot] = Slot(Snapshot.size(channels + 2))
         self.learner: Slot[LearnerReport] = Slot()
         # From the process that plays a room or a file.
         self.feed = Ring(2 * plan.rate if played else 1, channels)

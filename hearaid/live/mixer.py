@@ -7,8 +7,7 @@ import numpy as np
 from numba import njit
 
 from hearaid.arrays import RATE, Array, Audio
-from hearaid.live.bands import BINS, HOP, SIZE, band_product, spectra
-from hearaid.live.snapshot import BANDS, EDGES
+from hearaid.live.bands import BANDS, BINS, EDGES, HOP, SIZE, WINDOW, band_product, spectra
 from hearaid.live.streams import LONGEST_BLOCK
 from hearaid.live.warnings import WATCH, watch
 
@@ -86,7 +85,7 @@ def _mix(
             parts[frame, ear] = out[frame, ear] - top * microphones[frame, ear]
         parts[frame, 2] = top
         state.newest = (at + 1) % SIZE
-        # Half a hop after the fast gain, so that small blocks never pay for both.
+        # Half a hop after the post-filter, so that small blocks never pay for both.
         if at % HOP == HOP // 2:
             _measure(state)
             _follow_level(state)
@@ -101,7 +100,13 @@ def _measure(state: np.record) -> None:
     heard, made = state.spectra[0], state.spectra[1]
     state.power[:] = 0
     for ear in range(2):
-        spectra(state.microphones[ear, state.newest :], state.enhanced[ear, state.newest :], state.work, state.spectra)
+        spectra(
+            state.microphones[ear, state.newest :],
+            state.enhanced[ear, state.newest :],
+            WINDOW,
+            state.work,
+            state.spectra,
+        )
         for index in range(BINS):
             state.power[index] += heard[index].real ** 2 + heard[index].imag ** 2
         for band in range(BANDS):

@@ -30,4 +30,5 @@ def rehearse_learner(layout: Layout, settings: Settings) -> None:
     recent[RATE // 2 :] += random.normal(0, 0.03, (RATE // 2, 1)) * random.uniform(0.5, 1.5, len(layout))
     learner = Learner(settings, layout, noise)
     learner.first()
-    learner.update(recent, RATE)
+    learner.update(lambda start, stop: recent[start:stop], RATE)
+    learner.update(lambda start, stop: np.tile(recent, (2, 1))[start:stop], 2 * RATE)

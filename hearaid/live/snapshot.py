@@ -1,28 +1,25 @@
 """What the learner hands to the audio chain: one complete filter, as plain numbers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from hearaid.array.layout import Layout
 from hearaid.arrays import Array
+from hearaid.live.bands import BINS
 
-TAPS = 384
+TAPS = 256
 """The spatial filter's length. Like every length here, it is in samples at 16 kHz."""
-FILTER_DELAY = 12
+FILTER_DELAY = 18
 """How far the spatial filter looks ahead."""
-GAIN_DELAY = 40
-"""How far the fast gain's filter looks ahead."""
+GAIN_DELAY = 36
+"""How far the post-filter looks ahead."""
 CORE_DELAY = FILTER_DELAY + GAIN_DELAY
-
-# The fast gain's bands, in steps of 62.5 Hz: one step wide up to 1 kHz, then about a quarter of an octave.
-EDGES = np.array([0, *range(2, 17), 18, 20, 23, 26, 29, 33, 37, 42, 48, 55, 64, 74, 85, 98, 112, 129])
-BANDS = len(EDGES) - 1
-LEAST_REMOVED = 0.01
-"""This share of what a filter keeps also counts as removed, so that its log is finite."""
+CUES = 5
 
 # A filter's energy is its gain for white noise. Outside this range it would be deaf, or would play only hiss.
 _ENERGY_RANGE = (1e-5, 1e3)
+_LARGEST = 1e14
 
 
 def strength_floor(strength: float) -> float:
@@ -31,65 +28,65 @@ def strength_floor(strength: float) -> float:
 
 
 def _holds(array: object, shape: tuple[int, ...]) -> bool:
-    return isinstance(array, np.ndarray) and array.shape == shape and array.dtype == np.float32
+    """NaN fails every comparison."""
+    if not (isinstance(array, np.ndarray) and array.shape == shape and array.dtype == np.float32):
+        return False
+    return array.flags.c_contiguous and array.flags.writeable and bool(abs(array).max() < _LARGEST)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What the post-filter needs to weigh the talker against the noise."""
+
+    filters: Array
+    """(2 + channels, channels, real and imaginary, BINS): the beam, a beam beside it, and the noise's whitener."""
+    noise: Array
+    """(3, BINS): the noise's power in the two beams, and in the rest of the whitened microphones."""
+    cues: Array
+    """(CUES,): what the tracker knows of the whole scene."""
+
+    def valid(self, channels: int) -> bool:
+        shapes = (2 + channels, channels, 2, BINS), (3, BINS), (CUES,)
+        held = all(map(_holds, (self.filters, self.noise, self.cues), shapes))
+        return held and bool(self.noise.min() > 0 and abs(self.cues).max() < 10)
 
 
 @dataclass(frozen=True)
 class Snapshot:
     taps: Array
     """(2 ears, channels, TAPS)."""
-    ear_taps: Array
-    """The same shape, with no weight on the phone. It plays while a remote phone's sound is missing."""
-    depth: float = 1.0
-    """How much of the fast gain applies, from 0 to 1."""
-    floor: float = 0.0
-    """The least share of the unprocessed microphones in the output, from 0 to 1."""
-    gain_db: float = 0.0
-    """The estimated gain in SNR."""
-    talking: bool = False
+    analysis: Analysis | None = None
+    """Without it, the post-filter passes the spatial filter's output as it is."""
     ears: tuple[int, int] | None = None
     """The channels that stand for the two ears, if not the layout's own."""
-    balance: Array = field(default_factory=lambda: np.zeros((2, BANDS), np.float32))
-    """By band, the log of the share of the noise that the filter keeps, and of the share that it removes. With it, the
-    fast gain does not mistake a change of filter for a change of sound.
-    """
+    fade: int = 256
+    """The samples over which it takes over from the last one."""
+    without_phone: "Snapshot | None" = None
+    """Plays while a remote phone's sound is missing."""
+    reversed: tuple[int, ...] = ()
+    """The channels whose polarity the chain must turn back first."""
 
     @classmethod
     def transparent(cls, layout: Layout) -> "Snapshot":
         """Each ear hears its own front microphone."""
         taps = np.zeros((2, len(layout), TAPS), np.float32)
         taps[[0, 1], layout.ears, FILTER_DELAY] = 1
-        balance = np.log([[1.0] * BANDS, [LEAST_REMOVED] * BANDS], dtype=np.float32)
-        return cls(taps, taps, depth=0.0, balance=balance)
+        return cls(taps)
 
     def valid(self, channels: int) -> bool:
-        for taps in (self.taps, self.ear_taps):
-            if not _holds(taps, (2, channels, TAPS)):
-                return False
-            # NaN fails every comparison.
-            if not all(_ENERGY_RANGE[0] < np.vdot(ear, ear) < _ENERGY_RANGE[1] for ear in taps):
-                return False
+        if not _holds(self.taps, (2, channels, TAPS)):
+            return False
+        if not all(_ENERGY_RANGE[0] < np.vdot(ear, ear) < _ENERGY_RANGE[1] for ear in self.taps):
+            return False
         if self.ears is not None and not (len(self.ears) == 2 and all(ear in range(channels) for ear in self.ears)):
             return False
-        if not _holds(self.balance, (2, BANDS)) or not abs(self.balance).max() < 30:
+        if not all(channel in range(channels) for channel in self.reversed):
             return False
-        return bool(0 <= self.depth <= 1 and 0 <= self.floor <= 1 and abs(self.gain_db) < 100)
+        parts = (self.analysis, Analysis), (self.without_phone, Snapshot)
+        whole = all(part is None or (isinstance(part, kind) and part.valid(channels)) for part, kind in parts)
+        return whole and isinstance(self.fade, int) and self.fade >= 64
 
     @staticmethod
     def size(channels: int) -> int:
-        return 4 * channels * TAPS + 2 * BANDS + 6
-
-    def pack(self) -> Array:
-        numbers = (self.depth, self.floor, self.gain_db, self.talking, *(self.ears or (-1, -1)))
-        return np.concatenate(
-            [self.taps.ravel(), self.ear_taps.ravel(), self.balance.ravel(), numbers], dtype=np.float32
-        )
-
-    @classmethod
-    def unpack(cls, vector: Array, channels: int) -> "Snapshot":
-        filters, balance = np.split(vector[:-6].copy(), [-2 * BANDS])
-        taps, ear_taps = filters.reshape(2, 2, channels, TAPS)
-        depth, floor, gain_db, talking = vector[-6:-2].tolist()
-        left, right = np.nan_to_num(vector[-2:], nan=channels).tolist()
-        ears = None if left < 0 else (int(left), int(right))
-        return cls(taps, ear_taps, depth, floor, gain_db, bool(talking), ears, balance.reshape(2, BANDS))
+        """The most bytes that one takes when pickled."""
+        return 8 * (2 * channels * TAPS + (2 * (2 + channels) * channels + 3) * BINS) + 4096

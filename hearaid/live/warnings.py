@@ -9,8 +9,7 @@ import numpy as np
 from numba import njit
 
 from hearaid.arrays import RATE, Array
-from hearaid.live.bands import HOP
-from hearaid.live.snapshot import BANDS, EDGES
+from hearaid.live.bands import BANDS, EDGES, HOP
 
 _HOPS = RATE // HOP
 _NEW = (4.0, 1.5, 1.5)

@@ -28,7 +28,7 @@ BUILT_IN = {
     "auto": Declaration(
         make="hearaid.methods.auto.method:AutoMethod",
         title="Auto",
-        settings=("strength", "direction", "seed", "auto"),
+        settings=("strength", "direction", "seed", "talkers", "auto"),
         high_band=True,
         on_one_microphone="rnmf",
     ),

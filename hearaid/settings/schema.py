@@ -11,6 +11,7 @@ from hearaid.settings.fitting import FittingSettings
 from hearaid.settings.live import LiveSettings
 from hearaid.settings.names import method_name
 from hearaid.settings.section import Section
+from hearaid.settings.talkers import TalkerSettings
 from hearaid.settings.une import IlrmaSettings, RcscmeSettings
 
 # Pydantic would otherwise turn an `OwnCode` into a plain string.
@@ -25,6 +26,7 @@ class Settings(Section):
     )
     seed: int = Field(ge=0, lt=2**32, description="Starts the random numbers. One seed gives one result.")
     array: ArraySettings
+    talkers: TalkerSettings
     auto: AutoSettings
     ilrma: IlrmaSettings
     rcscme: RcscmeSettings

@@ -17,7 +17,7 @@ from hearaid_ui.common.state import AppState
 from hearaid_ui.common.widgets import Card, label, named, row
 
 _TRUE = "SDR against the clean talker"
-_ESTIMATE = "Estimated SNR gain (an estimate: there is no clean talker to compare with)"
+_ESTIMATE = "Room turned down (an estimate: there is no clean talker to compare with)"
 _HINT = "Press Listen. It records the noise first, so let no one near you talk."
 _ROOM_HINT = "Press Listen to hear a talker in a simulated crowd, then Bypass to compare."
 _STEP = 0.5
@@ -97,7 +97,7 @@ class PlotsCard(Card):
             return
         self._scored = views.seconds
         self.colours.show_scale(views.scale)
-        estimate = status.learner.gain_db
+        estimate = status.learner.attenuation_db
         self._estimates.append((views.seconds, math.nan if estimate is None else estimate))
         table = np.array(views.scores).reshape(-1, 3)[:, [0, 2, 1]] if self._true else np.array(self._estimates)
         values = table[:, 1:]
@@ -109,13 +109,13 @@ class PlotsCard(Card):
             )
         gains = (values[:, 0] - values[:, 1] if self._true else values[:, 0])[-6:]
         gains = gains[np.isfinite(gains)]
-        name = "SDR gain" if self._true else "Estimated SNR gain"
+        name = "SDR gain" if self._true else "Room turned down"
         self.gain.setText(f"{name} {_signed(gains.mean()) if len(gains) else '–'}")
 
     def show_status(self, status: Status) -> None:
         running = status.phase in ("open", "calibrating", "listening")
         if not running:
-            self.gain.setText("SDR gain –" if self._true else "Estimated SNR gain –")
+            self.gain.setText("SDR gain –" if self._true else "Room turned down –")
         self.delay.setText(f"Delay {status.delay_ms:.1f} ms" if running else "Delay –")
         self.load.setText(f"Load {100 * status.load:.0f} %" if running else "Load –")
         self.dropouts.setText(f"Dropouts {status.audio.dropouts}" if running else "Dropouts –")
