@@ -9,7 +9,7 @@ from hearaid.arrays import RATE
 from hearaid.fitting.audiogram import STANDARD_AUDIOGRAMS
 from hearaid.fitting.fitter import Fitter
 from hearaid.fitting.levels import at_level, file_levels
-from hearaid.fitting.prescription import SPEECH_DB, nal_r
+from hearaid.fitting.prescription import SPEECH_DB, nal_rp
 from hearaid.settings.presets import load_settings
 from tests.fitting.spectra import FREQUENCIES, third_octave_gains
 
@@ -21,7 +21,7 @@ def main() -> None:
     for code, audiogram in STANDARD_AUDIOGRAMS.items():
         fitted = (Fitter(RATE, audiogram, load_settings().fitting, file_levels()).process(voice) for voice in voices)
         gains = np.array(list(map(third_octave_gains, voices, fitted)))
-        errors = gains - nal_r(audiogram, FREQUENCIES)
+        errors = gains - nal_rp(audiogram, FREQUENCIES)
         print(
             f"{code}: the mean over {len(voices)} voices is within {np.abs(errors.mean(0)).max():.1f} dB; "
             f"{(np.abs(errors).max((1, 2)) <= 2).sum()} are within 2 dB; worst {np.abs(errors).max():.1f} dB"

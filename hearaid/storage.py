@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
 from hearaid.errors import InputError
 from hearaid.folders import make_folder
+
+_LOCK_SECONDS = 5
 
 
 def user_folder() -> Path:
@@ -63,6 +66,17 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """No other hearaid comes between reading `path` and writing it."""
+    with writing(path):
+        try:
+            with FileLock(make_folder(path.parent) / f"{path.stem}.lock", timeout=_LOCK_SECONDS):
+                yield
+        except Timeout:
+            raise InputError(f"Cannot write {path}: another hearaid is holding it.") from None
 
 
 @contextmanager

@@ -7,7 +7,18 @@ from hearaid.audio.choice import SIMULATED_ROOM
 from hearaid.cli import options
 from hearaid.errors import InputError
 
-_LIVE_ONLY = ("input", "output_device", "phone_input", "rate", "block", "play", "record", "seconds", "volume")
+_LIVE_ONLY = (
+    "input",
+    "output_device",
+    "phone_input",
+    "rate",
+    "block",
+    "play",
+    "record",
+    "seconds",
+    "volume",
+    "profile",
+)
 _PHONE = ("phone", "phone_address", "phone_port")
 _FILE_ONLY = ("noise", "noise_span", "out", "phone_delay")
 
@@ -19,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs = live.add_mutually_exclusive_group()
     inputs.add_argument("--input", metavar="DEVICE", help=f'the microphones, or "{SIMULATED_ROOM}"')
     inputs.add_argument("--play", action=options.Files, help="play a recording in place of microphones")
+    live.add_argument("--profile", metavar="NAME", help="listen with this person's fitting, devices and settings")
     live.add_argument("--output", dest="output_device", metavar="DEVICE", help="the earphones")
     live.add_argument("--phone-input", metavar="DEVICE", help='a second device for the phone\'s channels, or "none"')
     live.add_argument("--rate", type=int, metavar="HZ", help="by default the input's own")

@@ -22,7 +22,7 @@ from hearaid.children import on_termination
 from hearaid.cli import options
 from hearaid.cli.listen_phone import TerminalPhone, phone_place
 from hearaid.errors import InputError
-from hearaid.fitting.levels import FULL_SCALE_DB, UNCALIBRATED_NOTICE
+from hearaid.fitting.levels import FULL_SCALE_DB
 from hearaid.folders import make_folder
 from hearaid.live.controller import Listener
 from hearaid.live.plan import Plan
@@ -30,14 +30,17 @@ from hearaid.live.status import Status
 from hearaid.settings.validation import validated
 from hearaid.workbench.listening import Hardware, cautions, make_plan, output_question, pinned
 from hearaid.workbench.live_session import describe_take
+from hearaid.workbench.profiles import current_folder, dose_file, find_profile, read_profile
 
-_KEYS = "Enter mutes and unmutes. Type c to calibrate again, b to bypass, + or - for the volume, or q to stop."
+_KEYS = "Enter mutes. Type m to unmute, c to calibrate again, b to bypass, + or - for the volume, or q to stop."
 _QUIETEST_DB, _LOUDEST_DB = -60.0, 12.0
 
 
 def run(args: argparse.Namespace) -> int:
-    settings = options.settings_from(args)
-    audiogram = options.audiogram_from(args)
+    folder = find_profile(args.profile) if args.profile else current_folder()
+    profile = read_profile(folder) if args.profile else None
+    settings = options.settings_from(args, profile.settings if profile else None)
+    audiogram = options.audiogram_from(args) or (profile.fitted if profile else None)
     if args.seconds is not None and not args.seconds > 0:
         raise InputError("--seconds must be more than 0.")
     if args.volume is not None and not _QUIETEST_DB <= args.volume <= _LOUDEST_DB:
@@ -46,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
         make_folder(args.record)
     where = phone_place(args)
     hardware = Hardware.find()
-    choice = _choice(args, hardware)
+    choice = _choice(args, hardware, (profile and profile.devices) or load_choice())
     full_scale_db = FULL_SCALE_DB if args.full_scale_db is None else args.full_scale_db
     plan = make_plan(choice, hardware, settings, files=args.play or (), full_scale_db=full_scale_db)
     if plan.captured and not plan.output and not args.record:
@@ -59,13 +62,15 @@ def run(args: argparse.Namespace) -> int:
     _say(f"Input: {plan.input.key if plan.captured else plan.input.name}, at {plan.rate} Hz.")
     _say(f"Layout: {describe_layout(plan.whole_layout)}.")
     _say(*([f"Output: {plan.output.key}."] if plan.output else []), *cautions(plan))
-    listener = Listener(settings, audiogram)
+    _say(f"Fitting: on, for {audiogram.name or 'an unnamed listener'}." if audiogram else "Fitting: off.")
+    listener = Listener(settings, audiogram, profile.gear if profile else None)
+    listener.keep_dose(dose_file(folder))
     remote = TerminalPhone(listener, plan, settings, audiogram, where, _say)
     # With a fitting the chain only turns down, and the volume that is shown must be the one that is heard.
     session = _Session(listener, remote, args.seconds or math.inf, _LOUDEST_DB if audiogram is None else 0.0)
     restore_signals = on_termination(signal.default_int_handler)
     try:
-        session.set_volume(args.volume or 0.0)
+        session.set_volume((profile.volume_db if profile else 0.0) if args.volume is None else args.volume)
         if where:
             remote.invite()
         listener.open(plan)
@@ -86,9 +91,8 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _choice(args: argparse.Namespace, hardware: Hardware) -> Choice:
+def _choice(args: argparse.Namespace, hardware: Hardware, choice: Choice) -> Choice:
     """The remembered choice with what was given."""
-    choice = load_choice()
     if args.play:
         choice = Choice(input=PLAY_A_FILE, output=choice.output)
     elif args.input and args.input.strip().casefold() in (SIMULATED_ROOM.casefold(), "simulated"):
@@ -153,8 +157,8 @@ class _Session:
                     _say(f"Calibrating for {status.countdown:.0f} s: let no one near you talk.")
                 if status.phase == "listening" and self._began == math.inf:
                     self._began = status.seconds
-                    if status.plan and status.plan.output and not status.level_calibrated:
-                        _say(UNCALIBRATED_NOTICE)
+                    if status.plan and status.plan.output and status.levels.notice:
+                        _say(status.levels.notice)
                     _say(f"Listening, with a delay of {status.delay_ms:.1f} ms. Ctrl+C stops.")
                     if on_listening:
                         on_listening()
@@ -181,6 +185,8 @@ class _Session:
             "seconds": max(status.seconds - self._began, 0),
             "delay_samples": round(status.audio.chain_delay * plan.rate),
             "delay_ms": status.delay_ms,
+            "output_db": status.loudness.average and round(max(status.loudness.average), 1),
+            "dose_percent": self._listener.status.loudness.dose_percent,
             "dropouts": status.audio.dropouts,
             "cores": status.load,
             "filters": status.learner.filters,
@@ -210,7 +216,13 @@ class _Session:
             parts.append(f"SDR gain {true:+.1f} dB")
         elif estimate is not None:
             parts.append(f"room turned down {estimate:.0f} dB")
-        parts += [f"volume {status.wishes.volume_db:+.0f} dB", f"load {status.load:.0%}"]
+        if ears := status.loudness.ears:
+            parts.append(f"{ears[0]:.0f} | {ears[1]:.0f} dB(A)" + " limited" * status.loudness.limiting)
+        parts += [
+            f"dose {status.loudness.dose_percent:.0f}%",
+            f"volume {status.wishes.volume_db:+.0f} dB",
+            f"load {status.load:.0%}",
+        ]
         return ", ".join([*parts, f"{status.audio.dropouts} dropouts"])
 
     def _read_keys(self) -> None:
@@ -220,7 +232,7 @@ class _Session:
     def _obey(self, key: str, status: Status) -> bool:
         listener, wishes = self._listener, status.wishes
         if key in ("", "m"):
-            listener.adjust(mute=not wishes.mute)
+            listener.adjust(mute=not (key and wishes.mute))
         elif key == "b":
             listener.adjust(bypass=not wishes.bypass)
         elif key == "c":

@@ -79,10 +79,15 @@ def _given(args: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(args, name, None)) is not None}
 
 
-def settings_from(args: argparse.Namespace) -> "Settings":
-    from hearaid.settings.presets import load_settings
+def settings_from(args: argparse.Namespace, profile: "Settings | None" = None) -> "Settings":
+    """A preset takes the place of a profile's settings, but for its fitting."""
+    from hearaid.settings.presets import changed, load_settings
 
-    settings = load_settings(args.preset, **_given(args, _SETTINGS))
+    if profile is None:
+        profile = load_settings(args.preset)
+    elif args.preset:
+        profile = load_settings(args.preset, fitting=profile.fitting.model_dump())
+    settings = changed(profile, **_given(args, _SETTINGS))
     declared(settings.method)
     return settings
 

@@ -17,6 +17,8 @@ SPEECH_SHARE = np.array([-7.0, -4.0, -8.0, -11.5, -14.5, -15.0, -16.0])
 """The dB by which each band's level follower reads under all of them together, fitted to read English speech."""
 SPEECH_PEAKS = np.array([5.5, 6.0, 8.5, 7.0, 5.5, 7.0, 8.0])
 """The dB to add to speech's level and SPEECH_SHARE for a follower's reading, since it rides on the syllables."""
+UNLIKE_EARS_SECONDS = 0.0016
+"""The delay at low frequencies of a rule whose ears are not alike. It is what keeping the ITD costs."""
 
 
 def bands_at(rate: float) -> int:

@@ -12,11 +12,11 @@ from numba import njit
 
 from hearaid.arrays import Array
 from hearaid.fitting.audiogram import interpolate
-from hearaid.fitting.bands import GRID, GainRule, bands_at, shelf_gain
+from hearaid.fitting.bands import GRID, UNLIKE_EARS_SECONDS, GainRule, bands_at, shelf_gain
 
 _ORDER = 16
 """The all-pass sections on each side of the middle tap."""
-_SECTION_SECONDS = 1e-4
+_SECTION_SECONDS = UNLIKE_EARS_SECONDS / _ORDER
 """Each section's delay at low frequencies. It falls above 2 kHz, where less resolution is needed."""
 _POINTS = 2 * _ORDER
 _NEPERS = math.log(10) / 20

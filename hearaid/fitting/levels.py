@@ -3,18 +3,17 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, Field
 
 from hearaid.arrays import Array
 from hearaid.errors import InputError
 from hearaid.settings.records import read_json, write_json
 from hearaid.settings.validation import validated
-from hearaid.storage import user_folder, writing
+from hearaid.storage import locked, user_folder
 from hearaid.versions import unversioned
 
 FULL_SCALE_DB = 100.0
@@ -24,13 +23,15 @@ CEILING_DB = 100.0
 CEILING_RANGE = (70.0, 110.0)
 CAUTIOUS_CEILING_DBFS = -12.0
 CAUTIOUS_GAIN_DB = 20.0
+ESTIMATE_MARGIN_DB = 6.0
+"""An estimated level keeps this far under the ceiling, and under full scale."""
+ESTIMATE_GAIN_DB = 40.0
 UNCALIBRATED_NOTICE = (
     f"Output level not calibrated: sound is limited to {CAUTIOUS_CEILING_DBFS:.0f} dBFS "
     f"and gain to {CAUTIOUS_GAIN_DB:.0f} dB."
 ).replace("-", "−")
 
 _VERSION = 1
-_LOCK_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Levels:
     input_db: float = FULL_SCALE_DB
     output_db: float | None = None
     ceiling_db: float = CEILING_DB
+    basis: Literal["measured", "estimated", "foreign"] = "measured"
+    """What `output_db` rests on. A foreign output is not the one that the wearer's fitting was made for."""
 
     def __post_init__(self) -> None:
         for name, value, (least, most) in (
@@ -52,17 +55,37 @@ class Levels:
 
     @property
     def calibrated(self) -> bool:
-        return self.output_db is not None
+        return self.output_db is not None and self.basis != "foreign"
+
+    @property
+    def played_db(self) -> float:
+        """`output_db`, or the guess."""
+        return self.output_db or FULL_SCALE_DB
+
+    @property
+    def notice(self) -> str:
+        """The limits that hold for want of a measurement, if any."""
+        if self.basis == "foreign":
+            return "These are not the profile's earphones:" + UNCALIBRATED_NOTICE.partition(":")[2]
+        if self.basis == "estimated":
+            return (
+                f"Levels are estimates, so peaks stay {ESTIMATE_MARGIN_DB:.0f} dB under the ceiling "
+                f"and gain under {ESTIMATE_GAIN_DB:.0f} dB."
+            )
+        return "" if self.calibrated else UNCALIBRATED_NOTICE
 
     @property
     def ceiling(self) -> float:
         """The limiter's ceiling as an amplitude. It bounds the peaks, so no waveform's level can pass `ceiling_db`."""
         dbfs = CAUTIOUS_CEILING_DBFS if self.output_db is None else self.ceiling_db - self.output_db
-        return 10 ** (min(dbfs, 0) / 20)
+        dbfs = min(dbfs, 0 if self.calibrated else CAUTIOUS_CEILING_DBFS)
+        return 10 ** ((dbfs - ESTIMATE_MARGIN_DB * (self.basis == "estimated")) / 20)
 
     @property
     def gain_cap_db(self) -> float:
-        return math.inf if self.calibrated else CAUTIOUS_GAIN_DB
+        if not self.calibrated:
+            return CAUTIOUS_GAIN_DB
+        return ESTIMATE_GAIN_DB if self.basis == "estimated" else math.inf
 
     @property
     def tone_dbfs(self) -> float:
@@ -72,7 +95,8 @@ class Levels:
     @property
     def trim_db(self) -> float:
         """The digital gain at which sound comes out as loud as it went in."""
-        return 0.0 if self.output_db is None else self.input_db - self.output_db
+        trim = 0.0 if self.output_db is None else self.input_db - self.output_db
+        return trim if self.calibrated else min(trim, 0.0)
 
 
 def file_levels(full_scale_db: float = FULL_SCALE_DB) -> Levels:
@@ -86,6 +110,31 @@ def at_level(sound: Array, level_db: float) -> Array:
 
 
 _FullScale = Annotated[float, Field(ge=FULL_SCALE_RANGE[0], le=FULL_SCALE_RANGE[1])]
+
+
+class Gear(BaseModel):
+    """The earphones and microphones that a person's fitting was made for, by device, with any estimated levels."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    output: str | None = None
+    output_db: _FullScale | None = None
+    doubted: bool = False
+    """Whether the wearer has said that other earphones are plugged into that output now."""
+    input: str | None = None
+    input_db: _FullScale | None = None
+
+    def applied(self, stored: Levels, source: str | None, sink: str | None) -> Levels:
+        """From the levels that are stored for these two devices."""
+        if self.output and (self.doubted or sink != self.output):
+            # What is known of the device still holds the sound down. It only no longer lets it up.
+            known = self.output_db if sink == self.output and self.output_db else stored.output_db
+            margin = ESTIMATE_MARGIN_DB * (known != stored.output_db)
+            ceiling_db = max(stored.ceiling_db - margin, CEILING_RANGE[0])
+            stored = replace(stored, output_db=known, ceiling_db=ceiling_db, basis="foreign")
+        elif self.output_db:
+            stored = replace(stored, output_db=self.output_db, basis="estimated")
+        return replace(stored, input_db=self.input_db) if self.input_db and source == self.input else stored
 
 
 class _Output(BaseModel):
@@ -116,15 +165,9 @@ def _read() -> _Store:
 
 @contextmanager
 def _editing() -> Iterator[_Store]:
-    """No other writer comes between the reading and the writing."""
-    path = _path()
-    with writing(path):
-        try:
-            with FileLock(path.with_suffix(".lock"), timeout=_LOCK_SECONDS):
-                yield (store := _read())
-                write_json(path, {"version": _VERSION, **store.model_dump()})
-        except Timeout:
-            raise InputError(f"Cannot write {path}: another hearaid is holding it.") from None
+    with locked(path := _path()):
+        yield (store := _read())
+        write_json(path, {"version": _VERSION, **store.model_dump()})
 
 
 def input_level(device: str | None) -> float | None:
@@ -132,9 +175,12 @@ def input_level(device: str | None) -> float | None:
     return _read().inputs.get(device or "")
 
 
-def device_levels(input_device: str | None, output_device: str | None, full_scale_db: float = FULL_SCALE_DB) -> Levels:
+def device_levels(
+    input_device: str | None, output_device: str | None, full_scale_db: float = FULL_SCALE_DB, gear: Gear | None = None
+) -> Levels:
     """The stored levels of two devices. `full_scale_db` serves for a file, or an input that is not calibrated."""
-    return _read().levels(input_device or "", output_device or "", full_scale_db)
+    stored = _read().levels(input_device or "", output_device or "", full_scale_db)
+    return gear.applied(stored, input_device, output_device) if gear else stored
 
 
 def known_levels(input_device: str | None = None, output_device: str | None = None) -> list[Levels]:

@@ -24,6 +24,7 @@ from hearaid.live.link import GRACE_SECONDS, AudioReport, LateLink, Link, Wishes
 from hearaid.live.plan import Plan
 from hearaid.live.rehearsal import rehearse_chain
 from hearaid.live.remote import PhoneFeed
+from hearaid.live.tone_player import TonePlayer
 from hearaid.settings.presets import changed
 from hearaid.settings.schema import Settings
 
@@ -31,8 +32,8 @@ _TICK = 0.008
 
 
 class _Callback:
-    def __init__(self, chain: Chain, link: Link) -> None:
-        self._chain, self._link = chain, link
+    def __init__(self, chain: Chain, tones: TonePlayer, link: Link) -> None:
+        self._chain, self._tones, self._link = chain, tones, link
         self._timing = np.zeros((1, 2), np.float32)
         self.dropouts = 0
         self.error = ""
@@ -46,6 +47,7 @@ class _Callback:
                 flags = flags or link.feed.count < start + frames
                 microphones = link.feed.read(start, start + frames)
             ears = chain.process(microphones)
+            self._tones.process(ears)
             if out is not None:
                 out[:] = ears if out.shape[1] == 2 else ears.mean(axis=1, keepdims=True)
             link.microphones.write(microphones)
@@ -94,7 +96,8 @@ def _play(plan: Plan, link: Link, late: LateLink | None, orphaned: threading.Eve
     latency = max(least_latency(round(stream.delay * plan.rate), plan.rate), 64) if plan.output and not played else 512
     chain = Chain(plan.rate, layout, *fitting, latency=latency, phone=phone)
     chain.controls = Controls(mute=True)
-    callback = _Callback(chain, link)
+    tones, tone = TonePlayer(plan.rate), None
+    callback = _Callback(chain, tones, link)
     gc.collect()
     gc.freeze()
     # The callback waits this long at most for the loop below to give up the interpreter.
@@ -110,17 +113,24 @@ def _play(plan: Plan, link: Link, late: LateLink | None, orphaned: threading.Eve
             if new.sounding and not wishes.sounding:
                 chain.fade_in()
             wishes = new
-            chain.controls = Controls(new.volume_db, new.strength, new.bypass, new.mute or not new.sounding)
+            chain.controls = Controls(
+                new.volume_db - new.cut_db, new.strength, new.bypass, new.mute or not new.sounding
+            )
         if (snapshot := link.filter.take()) is not None and not chain.offer(snapshot):
             refused += 1
         if refit := link.fitting.take():
-            chain.refit(*usable(refit))
+            chain.refit(*(fitting := usable(refit)))
+        if wishes.tone != tone or wishes.mute or wishes.sounding or refit:
+            due = wishes.tone != tone and not (wishes.mute or wishes.sounding)
+            tones.play(wishes.tone if due else None, fitting[2])
+            tone = wishes.tone
         now = replace(report, dropouts=callback.dropouts, refused=refused, howling=chain.howling, warning=chain.warning)
         if now != sent:
             link.audio.put(sent := now)
         time.sleep(_TICK)
     if error:
         link.audio.put(AudioReport("failed", error))
+    tones.play(None, fitting[2])
     chain.controls = replace(chain.controls, volume_db=-math.inf)
     time.sleep(0.05 + stream.delay)
     stream.close()

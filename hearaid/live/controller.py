@@ -13,7 +13,10 @@ from typing import Any
 from hearaid.arrays import RATE, Audio
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import Audiogram
-from hearaid.fitting.levels import Levels, device_levels
+from hearaid.fitting.dose import Dose
+from hearaid.fitting.levels import Gear, Levels, device_levels
+from hearaid.fitting.prescription import fitting_delay
+from hearaid.live.exposure import FULL_DOSE, Exposure
 from hearaid.live.link import Calibration, Wishes
 from hearaid.live.plan import Plan
 from hearaid.live.recorder import Recorder, Take
@@ -32,12 +35,14 @@ class Listener:
     Read `status`, `views` and `notices()` on a timer. The sound does not depend on their being read.
     """
 
-    def __init__(self, settings: Settings, audiogram: Audiogram | None = None) -> None:
+    def __init__(self, settings: Settings, audiogram: Audiogram | None = None, gear: Gear | None = None) -> None:
         self.status = Status()
         self.views: Views | None = None
         self.wanted = False
         """Whether `listen` was called since the last `close` or loss. Unlike `status`, it changes at once."""
         self._settings, self._audiogram, self._levels = settings, audiogram, Levels()
+        self._gear, self._fitting_delay = gear, 0.0
+        self._exposure = Exposure(Dose())
         self._wishes = Wishes(strength=settings.strength)
         self._wishing = threading.Lock()
         self._sampler = Sampler()
@@ -73,7 +78,7 @@ class Listener:
         self._requests.put(self._listen)
 
     def adjust(self, **wishes: Any) -> None:
-        """Set `volume_db`, `bypass` or `mute`. It goes straight to the sound, ahead of any other request."""
+        """Set `volume_db`, `bypass`, `mute` or `tone`. It goes straight to the sound, ahead of any other request."""
         with self._wishing:
             self._wishes = replace(self._wishes, **wishes)
             if self._rig:
@@ -83,6 +88,14 @@ class Listener:
     def configure(self, settings: Settings, audiogram: Audiogram | None) -> None:
         """Also reads the devices' levels again."""
         self._requests.put(partial(self._configure, settings, audiogram))
+
+    def wear(self, gear: Gear) -> None:
+        """Say whose earphones and microphones these should be. It holds from the next `configure` or `open`."""
+        self._requests.put(partial(setattr, self, "_gear", gear))
+
+    def keep_dose(self, path: Path) -> None:
+        """Count the sound dose on from this file, and keep it there."""
+        self._requests.put(partial(self._keep_dose, path))
 
     def change_input(self, change: Any) -> None:
         """Hand `change` to the `update` of the sound that is being played."""
@@ -136,10 +149,10 @@ class Listener:
             rig.change_late(plan)
         else:
             self._end_rig()
-            self._plan, self._lost, self._levels = plan, False, _levels(plan)
+            self._plan, self._lost, self._levels = plan, False, plan_levels(plan, self._gear)
             self._rig = rig = Rig(plan)
             self.adjust()
-            rig.link.fitting.put((self._settings, self._audiogram, self._levels))
+            self._refit(rig)
             rig.link.settings.put(self._settings)
         self._plan, self.views = plan, Views(plan, rig.link, rig.late)
         self._sampler.adapt(plan)
@@ -160,10 +173,31 @@ class Listener:
         self._settings, self._audiogram = settings, audiogram
         self.adjust(strength=settings.strength)
         if self._rig:
-            self._levels = _levels(self._rig.plan)
+            self._levels = plan_levels(self._rig.plan, self._gear)
             self._rig.link.settings.put(settings)
             if before != (settings.fitting, audiogram, self._levels):
-                self._rig.link.fitting.put((settings, audiogram, self._levels))
+                self._refit(self._rig)
+
+    def _refit(self, rig: Rig) -> None:
+        rig.link.fitting.put((self._settings, self._audiogram, self._levels))
+        self._fitting_delay = fitting_delay(self._audiogram, self._settings.fitting, self._levels.gain_cap_db)
+
+    def _keep_dose(self, path: Path) -> None:
+        self._save_dose(now=True)
+        self._exposure.dose = Dose(path)
+        self._save_dose(now=True)
+
+    def _save_dose(self, now: bool = False) -> None:
+        if complaint := self._exposure.save(now):
+            self._notices.put(Notice("warning", complaint))
+
+    def _meter(self, rig: Rig) -> None:
+        self._exposure.follow(rig.plan, rig.link, self._levels, self._wishes.cut_db)
+        self._save_dose()
+        if (cut_db := self._exposure.loudness.cut_db) != self._wishes.cut_db:
+            if not self._wishes.cut_db:
+                self._notices.put(Notice("warning", FULL_DOSE))
+            self.adjust(cut_db=cut_db)
 
     def _watch(self) -> None:
         if not (rig := self._rig):
@@ -175,6 +209,7 @@ class Listener:
             return
         for trouble in troubles:
             self._notices.put(Notice("warning", trouble))
+        self._meter(rig)
         if self._wanted and self._sampler.noise is None and not self._sampler.busy:
             self._sampler.begin(self._settings.live.calibration_seconds)
         if verdict := self._sampler.step(rig):
@@ -199,9 +234,11 @@ class Listener:
 
     def _end_rig(self) -> None:
         with self._wishing:
-            rig, self._rig, self._wishes = self._rig, None, replace(self._wishes, sounding=False)
+            rig, self._rig, self._wishes = self._rig, None, replace(self._wishes, sounding=False, cut_db=0, tone=None)
         if rig:
             rig.close()
+            self._exposure.restart()
+            self._save_dose(now=True)
         self._stop_recording()
 
     def _record(self, folder: Path, describe: Callable[[Take], None]) -> None:
@@ -226,7 +263,13 @@ class Listener:
     def _publish(self) -> None:
         sampler, rig, recorder = self._sampler, self._rig, self._recorder
         verdict = None if sampler.noise is None else tuple(problem.message for problem in sampler.problems)
-        status = Status("lost" if self._lost else "closed", self._plan, verdict=verdict, wishes=self._wishes)
+        status = Status(
+            "lost" if self._lost else "closed",
+            self._plan,
+            verdict=verdict,
+            wishes=self._wishes,
+            loudness=self._exposure.loudness,
+        )
         if rig:
             phase: Phase = "listening" if self._wishes.sounding else "calibrating" if sampler.busy else "open"
             status = replace(
@@ -240,7 +283,8 @@ class Listener:
                 seconds=rig.link.heard.count / RATE,
                 load=self._cores(rig),
                 restarts=rig.restarts,
-                level_calibrated=self._levels.calibrated,
+                levels=self._levels,
+                fitting_delay=self._fitting_delay,
                 recording=recorder.folder if recorder else None,
                 recorded_seconds=recorder.seconds if recorder else 0,
                 processes={name: child.pid for name, child in rig.children.items()},
@@ -255,6 +299,6 @@ class Listener:
         return self._load
 
 
-def _levels(plan: Plan) -> Levels:
+def plan_levels(plan: Plan, gear: Gear | None) -> Levels:
     output = plan.output.key if plan.output else None
-    return device_levels(plan.input.key if plan.captured else None, output, plan.full_scale_db)
+    return device_levels(plan.input.key if plan.captured else None, output, plan.full_scale_db, gear)

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 from hearaid.arrays import RATE, Audio
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import Levels
+from hearaid.fitting.tones import Tone
 from hearaid.live.plan import Plan
 from hearaid.live.shared import Ring, Slot
 from hearaid.live.snapshot import Snapshot
@@ -27,6 +28,10 @@ class Wishes:
     strength: float = 0.75
     bypass: bool = False
     mute: bool = False
+    cut_db: float = 0.0
+    """Taken off the volume while the week's dose is full."""
+    tone: Tone | None = None
+    """Of the hearing check. It is played once, and only while nothing else sounds."""
     leave: bool = False
     """Fade out, close the stream and end."""
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from hearaid.fitting.levels import Levels
+from hearaid.live.exposure import Loudness
 from hearaid.live.link import AudioReport, LateReport, LearnerReport, Wishes
 from hearaid.live.plan import Plan
 
@@ -39,13 +41,16 @@ class Status:
     load: float = 0
     """The cores that the audio process and the learner use together."""
     restarts: int = 0
-    level_calibrated: bool = False
+    levels: Levels = field(default_factory=Levels)
+    loudness: Loudness = field(default_factory=Loudness)
+    fitting_delay: float = 0
+    """In seconds, at low frequencies."""
     recording: Path | None = None
     recorded_seconds: float = 0
     processes: dict[str, int | None] = field(default_factory=dict)
 
     @property
     def delay_ms(self) -> float:
-        """From microphone to ear. For a room or a file, the chain's share alone."""
+        """From microphone to ear. For a room or a file, without the driver's share."""
         captured = self.plan and self.plan.captured and self.plan.output
-        return 1000 * (self.audio.chain_delay + (self.audio.device_delay if captured else 0))
+        return 1000 * (self.audio.chain_delay + self.fitting_delay + (self.audio.device_delay if captured else 0))

@@ -1,8 +1,17 @@
 """Settings of the amplification for a hearing loss."""
 
+from typing import Any
+
 from pydantic import Field
 
 from hearaid.settings.section import Section
+
+TUNING_DB = {"loudness_db": 10, "bass_db": 8, "treble_db": 8, "balance_db": 12}
+"""How far each control of tuning by ear goes, either way."""
+
+
+def _tuning(key: str, description: str) -> Any:
+    return Field(ge=-TUNING_DB[key], le=TUNING_DB[key], description=description)
 
 
 class FittingSettings(Section):
@@ -10,7 +19,7 @@ class FittingSettings(Section):
         ge=1,
         le=4,
         title="Compression ratio",
-        description="The dB by which the input rises for one dB at the output. 1 is linear NAL-R.",
+        description="The dB by which the input rises for one dB at the output. 1 is linear NAL-RP.",
     )
     attack_ms: float = Field(
         ge=5, le=200, description="The time in which the gain makes 63% of its fall after the sound gets louder."
@@ -47,3 +56,7 @@ class FittingSettings(Section):
         description="While listening, subtract what leaks from the receivers to the microphones. This shifts sound "
         "above 800 Hz by 10 Hz."
     )
+    loudness_db: float = _tuning("loudness_db", "Added to the prescription at all frequencies.")
+    bass_db: float = _tuning("bass_db", "Added up to 350 Hz, and less and less up to 1 kHz.")
+    treble_db: float = _tuning("treble_db", "Added from 3 kHz up, and less and less down to 1 kHz.")
+    balance_db: float = _tuning("balance_db", "How much more the right ear gets than the left.")

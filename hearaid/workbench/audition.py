@@ -70,7 +70,7 @@ class Audition:
             self._deck.place, self._ended = message.cue[1], False
         if any(
             getattr(old, key) != getattr(message, key)
-            for key in ("fitting", "audiogram", "simulate_loss", "calibrations")
+            for key in ("fitting", "audiogram", "simulate_loss", "calibrations", "gear")
         ):
             self._levels = self._read_levels()
             self._limiter.ceiling = self._levels.ceiling
@@ -123,13 +123,16 @@ def play(
     expect(output := load_choice().output)
     device = find_device(devices_here(), output, "output")
     speaker = Speaker(device)
-    audition = Audition(speaker.rate, speaker.channels, lambda: device_levels(None, device.key), controls)
+    audition = Audition(
+        speaker.rate, speaker.channels, lambda: device_levels(None, device.key, gear=controls.gear), controls
+    )
     audition.take(tracks)
     speaker.start()
     idle = 0.0
     try:
         while idle < _IDLE_SECONDS:
             for message in inbox():
+                controls = message if isinstance(message, Controls) else controls
                 audition.take(message)
             idle = 0.0 if audition.sounding else idle + speaker.frames / speaker.rate
             speaker.write(audition.read(speaker.frames))

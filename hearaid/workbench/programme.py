@@ -9,6 +9,7 @@ from hearaid.settings.fitting import FittingSettings
 if TYPE_CHECKING:
     from hearaid.audio.clips import Clip
     from hearaid.fitting.audiogram import Audiogram
+    from hearaid.fitting.levels import Gear
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Controls:
     """A count of the jumps asked for, and the place of the last in seconds."""
     calibrations: int = 0
     """A count, to have the device's level read again."""
+    gear: "Gear | None" = None
 
 
 @dataclass(frozen=True)

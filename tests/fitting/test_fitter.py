@@ -10,7 +10,7 @@ from hearaid.fitting.bands import CENTRES, bands_at
 from hearaid.fitting.fitter import Fitter
 from hearaid.fitting.levels import Levels, at_level, file_levels
 from hearaid.fitting.loss import HearingLoss
-from hearaid.fitting.prescription import nal_r, speech_gain
+from hearaid.fitting.prescription import nal_rp, speech_gain
 from hearaid.scenes.demo import demo_voices
 from hearaid.settings.fitting import FittingSettings
 from hearaid.settings.presets import load_settings
@@ -47,10 +47,10 @@ def level_of(sound):
 
 def test_nal_r_gives_the_worked_example_and_the_steeper_rule_for_severe_losses():
     hertz, levels = (250, 500, 1000, 2000, 4000, 6000), (45, 45, 35, 45, 65, 70)
-    left, right = nal_r(Audiogram(frequencies=hertz, left=levels, right=(80,) * 6), hertz)
+    left, right = nal_rp(Audiogram(frequencies=hertz, left=levels, right=(80,) * 6), hertz)
     assert left == pytest.approx([3.2, 12.2, 18.1, 19.2, 24.4, 25.95])
     assert right[2] == pytest.approx(9 + 0.116 * 60 + 0.31 * 80 + 1)
-    assert not nal_r(NO_LOSS, hertz).any()
+    assert not nal_rp(NO_LOSS, hertz).any()
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_nal_r_gives_the_worked_example_and_the_steeper_rule_for_severe_losses()
 def test_speech_at_65_db_gets_the_nal_r_gain(code, voice, rate):
     audiogram, sound = STANDARD_AUDIOGRAMS[code], speech(65, voice, rate)
     gains = third_octave_gains(sound, fit(sound, rate, audiogram), rate)
-    assert np.abs(gains - nal_r(audiogram, FREQUENCIES)).max() < 2
+    assert np.abs(gains - nal_rp(audiogram, FREQUENCIES)).max() < 2
 
 
 @pytest.mark.parametrize("level", [50, 80])
@@ -146,7 +146,7 @@ def test_ears_with_different_losses_keep_the_itd(ears, rate, level, levels, link
 def test_ears_with_different_losses_each_get_their_own_gain(ears):
     audiogram, sound = two_ears(*ears), speech(65)
     gains = third_octave_gains(sound, fit(sound, audiogram=audiogram))
-    assert np.abs(gains - nal_r(audiogram, FREQUENCIES)).max() < 2
+    assert np.abs(gains - nal_rp(audiogram, FREQUENCIES)).max() < 2
 
 
 def test_an_ear_with_no_loss_keeps_its_level():

@@ -10,7 +10,7 @@ from hearaid.cli.main import main
 from hearaid.fitting.audiogram import STANDARD_AUDIOGRAMS
 from hearaid.fitting.feedback import least_latency
 from hearaid.fitting.levels import Levels, at_level
-from hearaid.fitting.prescription import nal_r
+from hearaid.fitting.prescription import nal_rp
 from hearaid.live.chain import Chain, Controls
 from hearaid.scenes.demo import demo_voices
 from hearaid.settings.presets import load_settings
@@ -30,7 +30,7 @@ def test_the_command_line_fits_the_chosen_listener(tmp_path, capsys):
     assert main(command) == 2 and "--listener" in capsys.readouterr().err
     assert main([*command, "--listener", "two"]) == 0
     plain, fitted = hearaid.enhance(voice[:, None], 16000, strength=0).audio, soundfile.read(tmp_path / "out.wav")[0]
-    assert third_octave_gains(plain, fitted)[0] == pytest.approx(nal_r(N3, FREQUENCIES)[0], abs=2)
+    assert third_octave_gains(plain, fitted)[0] == pytest.approx(nal_rp(N3, FREQUENCIES)[0], abs=2)
     assert third_octave_gains(plain, fitted)[1] == pytest.approx(0, abs=1)
 
 
@@ -49,4 +49,4 @@ def test_the_live_chain_keeps_its_gain_on_a_leaking_earpiece_only_with_the_cance
         played[at - len(wave) :][:block] = chain.process((wave[at:, None][:block] + feedback).astype(np.float32))
     gains = third_octave_gains(np.stack([wave, wave], 1)[2 * rate :], played[-2 * rate :])
     assert chain.howling != cancel
-    assert (np.abs(gains - nal_r(N3, FREQUENCIES)).max() < 2) == cancel
+    assert (np.abs(gains - nal_rp(N3, FREQUENCIES)).max() < 2) == cancel

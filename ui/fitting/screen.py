@@ -14,7 +14,7 @@ from hearaid.audio.devices import Device, NoSound, find_device, list_devices
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import EARS, NO_LOSS, STANDARD_AUDIOGRAMS, Audiogram
 from hearaid.fitting.levels import UNCALIBRATED_NOTICE, Levels, at_level, device_levels
-from hearaid.fitting.prescription import SPEECH_DB, nal_r, speech_gain
+from hearaid.fitting.prescription import SPEECH_DB, nal_rp, speech_gain
 from hearaid.fitting.reader import read_audiogram, write_audiogram
 from hearaid.settings.fitting import FittingSettings
 from hearaid.settings.presets import changed
@@ -170,7 +170,7 @@ class FittingScreen(QWidget):
         cap = self._levels.gain_cap_db if self.capped.isChecked() else np.inf
         self.form.show_values(settings.model_dump())
         gains = np.stack([speech_gain(audiogram, settings, level, _PLOTTED_HZ, cap) for level in SPEECH_LEVELS], 1)
-        targets = nal_r(audiogram, _PLOTTED_HZ)
+        targets = nal_rp(audiogram, _PLOTTED_HZ)
         # The top is left free for the legend.
         span = min(gains.min(), 0) - 3, 1.2 * max(gains.max(), targets.max(), 20) + 3
         for plot, gain, target in zip(self.plots, gains, targets, strict=True):
