@@ -49,7 +49,7 @@ def _stops(item: QWidget | QLayout | None) -> Iterator[QWidget]:
 
 
 class KeyRules(QObject):
-    """Ctrl+M mutes anywhere, M wherever it is not text, and Space presses the button that has the focus."""
+    """Ctrl+M mutes anywhere and M wherever it is not text. Neither unmutes. Space presses the button that has the focus."""
 
     def __init__(self, state: AppState, parent: QObject) -> None:
         super().__init__(parent)
@@ -83,8 +83,7 @@ class KeyRules(QObject):
         if isinstance(watched, QLineEdit) or isinstance(watched.window(), QFileDialog):
             return False
         if event.type() == QEvent.Type.KeyPress and event.key() == Qt.Key.Key_M:
-            if not event.isAutoRepeat():
-                self._state.set_muted(not self._state.muted)
+            self._state.set_muted(True)
             return True
         pressing = event.key() == Qt.Key.Key_Space and isinstance(watched, QAbstractButton)
         if event.type() == QEvent.Type.ShortcutOverride and pressing:

@@ -13,17 +13,23 @@ from hearaid_ui.common.presets import edit_presets
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.tabs import LazyTabs
 from hearaid_ui.common.theme import THEMES
+from hearaid_ui.manual import Manual
 
+_PAGES = {"Listen": "listening", "Recordings": "window", "Scene builder": "scenes", "Fitting": "fitting"}
 _KEYS = """Everywhere
 Ctrl+M\tmute, even in a text field
-M\tmute or unmute
+M\tmute
+Ctrl+U\tunmute
+Ctrl+Enter\tlisten or stop
+Ctrl+0\tthe simple view
 Ctrl+1 to 4\tchoose a screen
 Tab\tthe next control
 
 Listen
 C\tcalibrate
-Space\tlisten or stop
-B\tbypass
+Space\tstop
+Ctrl+Shift+B\tbypass
+B\tend the bypass
 
 Recordings
 Space\tplay or pause
@@ -37,7 +43,14 @@ Home\tshow all"""
 
 
 class Menus:
-    def __init__(self, window: QMainWindow, state: AppState, tabs: LazyTabs, screens: Sequence[str]) -> None:
+    def __init__(
+        self,
+        window: QMainWindow,
+        state: AppState,
+        tabs: LazyTabs,
+        screens: Sequence[str],
+        show_simple: Callable[[], object],
+    ) -> None:
         self._window, self._state, self._tabs, bar = window, state, tabs, window.menuBar()
         self.actions: dict[str, QAction] = {}
         """By their text, without the marks for the menu's key and the ellipsis."""
@@ -61,10 +74,9 @@ class Menus:
         # A disabled action ignores its shortcut, so they are disabled only while they can be seen.
         file.aboutToHide.connect(partial(self._enable, False))
 
-        mute = self._add(sound, "&Mute", "M", lambda: state.set_muted(not state.muted))
-        mute.setCheckable(True)
-        mute.setAutoRepeat(False)
-        state.muted_changed.connect(mute.setChecked)
+        self._add(sound, "&Listen or stop", "Ctrl+Return", self._toggle_listening).setAutoRepeat(False)
+        self._add(sound, "&Mute", "M", lambda: state.set_muted(True))
+        self._add(sound, "&Unmute", "Ctrl+U", lambda: state.set_muted(False))
         self._add(sound, "Play the &demo", "Ctrl+D", lambda: self._recordings().play_demo())
         sound.addSeparator()
         self._add(sound, "&Process the recording", "Ctrl+R", lambda: self._recordings().process.click())
@@ -72,6 +84,7 @@ class Menus:
         self._add(sound, "&Batch", "Ctrl+B", lambda: self._recordings().views.show_page("Batch"))
         self._add(sound, "&Settings and presets…", "Ctrl+P", partial(edit_presets, window, state))
 
+        self._add(view, "S&imple view", "Ctrl+0", show_simple)
         for number, name in enumerate(screens, 1):
             self._add(view, f"&{name}", f"Ctrl+{number}", partial(tabs.show_page, name))
         view.addSeparator()
@@ -83,7 +96,8 @@ class Menus:
         self._add(view, "Switch &theme", "Ctrl+T", self._switch_theme)
         view.aboutToShow.connect(lambda: self.actions[f"{state.theme.name.capitalize()} theme"].setChecked(True))
 
-        self._add(about, "&Keys", "F1", partial(dialogs.tell, window, "Keys", _KEYS))
+        self._add(about, "&Manual", "F1", self._manual)
+        self._add(about, "&Keys", "Shift+F1", partial(dialogs.tell, window, "Keys", _KEYS))
         self._add(about, "&About hearaid", "", self._about)
 
     def _add(self, menu: QMenu, text: str, keys: str, do: Callable[[], object]) -> QAction:
@@ -91,6 +105,12 @@ class Menus:
         action.setShortcut(keys)
         action.triggered.connect(lambda: do())
         return action
+
+    def _toggle_listening(self) -> None:
+        (self._tabs.show_page if self._tabs.isVisible() else self._tabs.page)("Listen").toggle()
+
+    def _manual(self) -> None:
+        Manual(self._window, _PAGES[self._tabs.current] if self._tabs.isVisible() else "wearer").show()
 
     def _recordings(self) -> Any:
         return self._tabs.show_page("Recordings")

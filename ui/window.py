@@ -1,4 +1,4 @@
-"""The main window: the screens as tabs, and what reaches all of them."""
+"""The main window: the simple view, the researcher's screens as tabs, and what reaches all of them."""
 
 import pkgutil
 from functools import partial
@@ -14,7 +14,7 @@ from hearaid_ui.common.sound_bar import DialogBars, SoundBar
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.tabs import LazyTabs
 from hearaid_ui.common.theme import style_sheet
-from hearaid_ui.common.widgets import button, row
+from hearaid_ui.common.widgets import button, column, row
 from hearaid_ui.keys import KeyRules, move_focus
 from hearaid_ui.menus import Menus
 
@@ -24,12 +24,13 @@ SCREENS = {
     "Scene builder": "hearaid_ui.builder.screen:BuilderScreen",
     "Fitting": "hearaid_ui.fitting.screen:FittingScreen",
 }
+_SIMPLE = "hearaid_ui.wearer.view:SimpleView"
 _FIRST_PAINT_MS = 300
 
 
 class MainWindow(QMainWindow):
     def __init__(self, state: AppState, first: str | None = None) -> None:
-        """It opens on `first`, or else where it was closed."""
+        """It opens on `first`, or else where it was closed, and the first time on the simple view."""
         super().__init__()
         self.state = state
         self.setWindowTitle("hearaid")
@@ -45,19 +46,26 @@ class MainWindow(QMainWindow):
         self.demo = button("Play the demo", self.play_demo, tip="Hear a crowd, then the same with hearaid (Ctrl+D).")
         self.demo.setProperty("role", "invitation")
         self.sound = SoundBar(state)
+        self.to_simple = button("Simple view", self.show_simple, tip="For the wearer, with the guided start (Ctrl+0).")
         corner = QWidget()
-        corner.setLayout(row(self.sound, self.demo))
+        corner.setLayout(row(self.sound, self.demo, self.to_simple))
         corner.setContentsMargins(0, 0, 10, 4)
         self.tabs.setCornerWidget(corner)
-        self.setCentralWidget(self.tabs)
-        self.menus = Menus(self, state, self.tabs, list(SCREENS))
+        self.simple: Any = None
+        self._views, centre = column(self.tabs), QWidget()
+        centre.setLayout(self._views)
+        self.setCentralWidget(centre)
+        self.menus = Menus(self, state, self.tabs, list(SCREENS), self.show_simple)
         self._keys = KeyRules(state, self)
         self.compiler = Runner(self, process=True)
         self._dialog_bars = DialogBars(state, self)
         self.tabs.currentChanged.connect(self._leave_text_field)
-        state.screen_requested.connect(self.show_screen)
+        self.tabs.requested.connect(self.show_researcher)
+        state.screen_requested.connect(self._bring_forward)
         state.open_requested.connect(lambda source: self.show_screen("Recordings").open(source))
         state.listen_requested.connect(lambda room: self.show_screen("Listen").listen_to(room))
+        if not first and last not in SCREENS:
+            self.show_simple()
 
     def start(self) -> None:
         """Call before showing. It makes the demo ready, and then compiles whatever that did not need."""
@@ -73,11 +81,27 @@ class MainWindow(QMainWindow):
     def show_screen(self, name: str) -> Any:
         return self.tabs.show_page(name)
 
+    def show_simple(self) -> Any:
+        if self.simple is None:
+            self.simple = pkgutil.resolve_name(_SIMPLE)(self.state, self.screen_named("Listen"))
+            self.simple.researcher.clicked.connect(self.show_researcher)
+            self.simple.demo.clicked.connect(self.play_demo)
+            self._views.addWidget(self.simple)
+        self.tabs.hide()
+        self.simple.show()
+        return self.simple
+
+    def show_researcher(self) -> None:
+        if self.tabs.isHidden():
+            self.simple.hide()
+            self.tabs.show()
+            self.tabs.tabBar().setFocus()
+
     def play_demo(self) -> None:
         self.show_screen("Recordings").play_demo()
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
-        return move_focus(self.tabs, forwards)
+        return move_focus(self.centralWidget(), forwards)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _files(event):
@@ -92,14 +116,20 @@ class MainWindow(QMainWindow):
             event.ignore()
             return
         self.state.remembered.setValue("window/geometry", self.saveGeometry())
-        self.state.remembered.setValue("window/screen", self.tabs.current)
+        self.state.remembered.setValue("window/screen", "" if self.tabs.isHidden() else self.tabs.current)
         self.state.remembered.sync()
         self.hide()
         self.compiler.abort()
         for screen in self.tabs.built.values():
             screen.shutdown()
         self.tabs.built.clear()
+        self.state.save_profile()
         super().closeEvent(event)
+
+    def _bring_forward(self, name: str) -> None:
+        """The simple view shows what Listen has to say."""
+        if not (name == "Listen" and self.tabs.isHidden()):
+            self.show_screen(name)
 
     def _leave_text_field(self) -> None:
         """Qt gives the focus to a screen's first control. In a text field, M would type and not mute."""

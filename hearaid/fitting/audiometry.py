@@ -25,7 +25,8 @@ _SPREAD_DB = 1.5
 _WITHIN_DB, _SURE = 4, 0.94
 _MOST_TRIALS = 18
 _EASY_DB = 10
-_MOST_SLIPS, _MOST_SLIP_SHARE = 5, 0.2
+_MOST_SLIPS, _MOST_SLIP_SHARE = 7, 0.2
+_FEWEST_CONFIRMED = 2
 _ASYMMETRY_DB = 15
 
 UNRELIABLE = (
@@ -48,6 +49,8 @@ class Result:
     """For each ear, in dB HL by frequency."""
     unheard: set[tuple[int, int]] = field(default_factory=set)
     """The ears and frequencies at which even the loudest tone was not heard. That tone stands as the threshold."""
+    confirmed: list[int] = field(default_factory=lambda: [0, 0])
+    """For each ear, the thresholds above which an easy tone was heard at the first try."""
     checks: int = 0
     slips: int = 0
     """Of the `checks`, the silences that were answered and the easy tones that were not."""
@@ -60,10 +63,10 @@ class Result:
         return [level for hertz, level in self.thresholds[ear].items() if (ear, hertz) not in self.unheard]
 
     def audiogram(self, name: str) -> Audiogram | None:
-        """None if there is nothing to go by. An ear that heard under a third of the tones gave no response."""
+        """None if there is nothing to go by. An ear with too few confirmed thresholds gave no response."""
         ears = [
             {float(hertz): max(level, THRESHOLD_RANGE[0]) for hertz, level in found.items()}
-            if 3 * len(self.heard(ear)) >= len(found)
+            if self.confirmed[ear] >= _FEWEST_CONFIRMED
             else {}
             for ear, found in enumerate(self.thresholds)
         ]
@@ -73,7 +76,9 @@ class Result:
         if not self.reliable:
             return [UNRELIABLE]
         if self.audiogram("") is None:
-            return ["Too few tones were heard to make a fitting. Check the earphones, and please see an audiologist."]
+            return [
+                "Too few tones were heard for a reliable result. Check the earphones, and please see an audiologist."
+            ]
         left, right = self.thresholds
         differences = [left[hertz] - right[hertz] for hertz in sorted(left)]
         found = [
@@ -114,11 +119,12 @@ class Audiometry:
 
     def _both_ears(self) -> Generator[Trial, bool, None]:
         for ear in (1, 0):
-            for number, hertz in enumerate(self._loudest):
+            for hertz, top in self._loudest.items():
                 yield from self._threshold(ear, hertz)
-                easy = self.result.thresholds[ear][hertz] + _EASY_DB
-                if number % 3 == 0 and easy <= self._loudest[hertz]:
-                    yield from self._check(Trial(ear, hertz, easy))
+                if (room := top - self.result.thresholds[ear][hertz]) >= _EASY_DB / 2:
+                    slips = self.result.slips
+                    yield from self._check(Trial(ear, hertz, top - max(room - _EASY_DB, 0)))
+                    self.result.confirmed[ear] += self.result.slips == slips
 
     def _check(self, trial: Trial) -> Generator[Trial, bool, None]:
         """Each slip earns two more checks, so that a guesser is soon found out."""
@@ -150,7 +156,7 @@ class Audiometry:
         self.result.thresholds[ear][hertz] = min(estimate, float(np.floor(top)))
 
     def _prior(self, ear: int, hertz: int) -> tuple[Array, float]:
-        """The belief, from the nearest frequency and the other ear's slope, and the loudest that the first tone may be."""
+        """The belief, from the nearest frequency and the other ear's slope, and the first tone's highest level."""
         own, other = self.result.thresholds[ear], self.result.thresholds[1 - ear]
         if not own:
             return _belief(other.get(hertz, self._first + 10), 15 if other else 30), self._first

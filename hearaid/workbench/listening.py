@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hearaid.array.layout import Layout
+from hearaid.array.layout import Layout, Microphone
 from hearaid.array.layouts import array_layout, list_layouts, load_layout, resolve_layout
 from hearaid.arrays import RATE, Audio
 from hearaid.audio.choice import PLAY_A_FILE, SIMULATED_ROOM, Choice
@@ -159,6 +159,26 @@ def device_layout(device: Device, name: str | None) -> Layout:
             f"The layout {layout.name!r} has {len(layout)} microphones, but {device.key} has {device.inputs}."
         )
     return layout
+
+
+def tapped_layout(layout: Layout, left: int, right: int) -> Layout:
+    """The layout in which these two channels are at the left and the right ear."""
+    microphones = layout.microphones
+    sides = microphones[left].side, microphones[right].side
+    if sides == ("left", "right"):
+        return layout
+    if sides == ("right", "left"):
+        other: dict[str, Any] = {"left": "right", "right": "left"}
+        mirrored = [
+            Microphone(name=f"{other[each.side]} {each.place}", side=other[each.side], place=each.place)
+            if each.side in other
+            else each
+            for each in microphones
+        ]
+        return Layout(name="tapped", microphones=tuple(mirrored))
+    found = list(array_layout(max(left, right) + 1).microphones)
+    found[left], found[right] = load_layout("stereo").microphones
+    return Layout(name="tapped", microphones=tuple(found))
 
 
 def _without_trailing_phone(layout: Layout) -> Layout:

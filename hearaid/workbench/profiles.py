@@ -128,24 +128,28 @@ def add_profile(name: str) -> Path:
 
 
 def delete_profile(folder: Path) -> None:
-    with writing(folder):
+    with writing(folder), suppress(FileNotFoundError):
         shutil.rmtree(folder)
 
 
-def first_profile() -> tuple[Profile, str]:
+def first_profile(volume: object = None) -> tuple[Profile, str]:
     """From what release 0.1.0 left in the user folder, if anything, and why a part of that could not be read.
 
     Its audiogram was not in use at a start, so it is not now. The files stay, and `levels.json` goes on serving.
+    `volume` is what its window remembered.
     """
     audiogram, trouble = None, ""
     try:
         audiogram = read_audiogram(path) if (path := user_folder() / "audiogram.json").exists() else None
     except InputError as error:
         trouble = str(error)
-    devices = load_choice()
+    devices, volume_db = load_choice(), 0
+    with suppress(ValueError):
+        volume_db = max(min(int(str(volume)), 0), VOLUME_DB[0])
     return Profile(
         name=(audiogram and audiogram.name.strip()) or UNNAMED,
         audiogram=audiogram,
         devices=devices if devices.model_fields_set else None,
         gear=Gear(output=devices.output if audiogram else None),
+        volume_db=volume_db,
     ), trouble

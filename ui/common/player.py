@@ -28,7 +28,7 @@ class Player(QObject):
         super().__init__(parent)
         self._state = state
         self.tracks: tuple[Track, ...] = ()
-        self.controls = Controls(state.settings.fitting)
+        self.controls = Controls(state.settings.fitting, gear=state.profile.gear)
         self.place = 0.0
         self.calibrated: bool | None = None
         """Whether the output's level is known. None until something has played."""
@@ -138,6 +138,9 @@ class Player(QObject):
 
     def _follow(self) -> None:
         state = self._state
+        if self.controls.simulate_loss not in (None, state.simulate_loss):
+            # With less of a loss the sound would leap by tens of dB.
+            self.release()
         self.set(
             fitting=state.settings.fitting,
             audiogram=state.audiogram,
@@ -146,7 +149,7 @@ class Player(QObject):
         )
 
     def _recalibrated(self) -> None:
-        self.set(calibrations=self.controls.calibrations + 1)
+        self.set(calibrations=self.controls.calibrations + 1, gear=self._state.profile.gear)
 
     def _yield_to(self, claimant: object) -> None:
         if claimant is not self:

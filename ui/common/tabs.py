@@ -3,12 +3,16 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from hearaid_ui.common.widgets import column, named
 
 
 class LazyTabs(QTabWidget):
+    requested = Signal()
+    """A page is about to be shown by name."""
+
     def __init__(self, name: str, makers: Mapping[str, Callable[[], QWidget]], first: str | None = None) -> None:
         super().__init__()
         named(self, name)
@@ -34,5 +38,6 @@ class LazyTabs(QTabWidget):
         return self.built[title]
 
     def show_page(self, title: str) -> Any:
+        self.requested.emit()
         self.setCurrentIndex(self._names.index(title))
         return self.page(title)

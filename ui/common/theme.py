@@ -101,10 +101,11 @@ def style_sheet(t: Theme) -> str:
         f' border-radius: 6px; }} QLabel[role="{kind}"] {{ color: {colour}; font-weight: 600; }}'
         for kind, colour in kinds.items()
     )
+    points = QApplication.font().pointSizeF()
     return f"""
     {banners}
     QFrame[role="card"] {{ background: {t.panel}; border: 1px solid {_tint(t.border, 170)}; border-radius: 8px; }}
-    QLabel[role="title"] {{ font-size: 15pt; font-weight: 600; }}
+    QLabel[role="title"] {{ font-size: {1.6 * points:.1f}pt; font-weight: 600; }}
     QLabel[role="heading"] {{ font-weight: 600; }}
     QLabel[role="muted"] {{ color: {t.muted}; }}
     QPushButton {{ background: {t.field}; border: 1px solid {t.border}; border-radius: 5px; padding: 4px 11px; }}
@@ -150,6 +151,16 @@ def style_sheet(t: Theme) -> str:
     QGraphicsView {{ border: 1px solid transparent; }}
     QGraphicsView:focus {{ border-color: {t.accent}; }}
     QScrollArea {{ border: 0; background: transparent; }}
+    QProgressBar[role="high"]::chunk {{ background: {_tint(_AMBER, 130)}; }}
+    *[large="true"] QWidget {{ font-size: {1.45 * points:.1f}pt; }}
+    *[large="true"] QLabel[role="title"] {{ font-size: {2.1 * points:.1f}pt; }}
+    *[large="true"] QPushButton {{ padding: 8px 18px; border-radius: 7px; }}
+    *[large="true"] QPushButton:checked {{ padding-bottom: 6px; }}
+    *[large="true"] QPushButton[role]:focus {{ padding: 7px 17px; }}
+    *[large="true"] QPushButton[big="true"] {{ font-size: {2.4 * points:.1f}pt; min-height: 2em; border-radius: 10px; }}
+    *[large="true"] QProgressBar {{ min-height: 1.4em; }}
+    *[large="true"] QSlider:horizontal {{ min-height: 32px; }}
+    *[large="true"] QSlider::handle:horizontal {{ width: 22px; margin: -11px 0; border-radius: 13px; }}
     """
 
 

@@ -10,7 +10,7 @@ from hearaid.audio.choice import load_choice
 from hearaid.audio.devices import Device, Kind
 from hearaid.errors import InputError
 from hearaid.fitting import levels as stored
-from hearaid.fitting.levels import CEILING_RANGE, FULL_SCALE_DB, FULL_SCALE_RANGE, Levels
+from hearaid.fitting.levels import CEILING_RANGE, FULL_SCALE_DB, FULL_SCALE_RANGE, Gear, Levels
 from hearaid.fitting.rise import output_levels
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.jobs import Runner
@@ -98,6 +98,9 @@ class _Side(Card):
         try:
             if not self.agreed(level):
                 return
+            if self.dialog.state.profile.gear != Gear():
+                # The question above weighs stored levels, and knows nothing of an estimate that this replaces.
+                self.dialog.state.sound_claimed.emit(self.dialog)
             self.write(level)
             self.refresh()
         except InputError as error:
@@ -150,6 +153,9 @@ class _Input(_Side):
 
     def write(self, level: float | None) -> None:
         stored.save_input_level(self.device.key, level)
+        state = self.dialog.state
+        if level is not None and state.profile.gear.input == self.device.key:
+            state.keep(gear=state.profile.gear.model_copy(update={"input": None, "input_db": None}))
 
     def refresh(self) -> None:
         self.show_level(stored.input_level(self.device.key))
@@ -194,6 +200,11 @@ class _Output(_Side):
 
     def write(self, level: float | None) -> None:
         stored.save_output_level(self.device.key, level, self.ceiling.value())
+        state = self.dialog.state
+        # A measurement takes the place of an estimate, and shows that these are the wearer's earphones.
+        if level is not None and self.device.key in (state.profile.gear.output, load_choice().output):
+            measured = {"output": self.device.key, "output_db": None, "doubted": False}
+            state.keep(gear=state.profile.gear.model_copy(update=measured))
 
     def refresh(self) -> None:
         self._levels = stored.device_levels(None, self.device.key)

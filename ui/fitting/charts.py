@@ -70,6 +70,12 @@ class AudiogramChart(_FrequencyPlot):
             line.setSymbolBrush(pg.mkBrush(None))
         self._marker.setPen(pg.mkPen(self.colour("muted")))
 
+    def show_only(self) -> None:
+        """For a result that cannot be edited here."""
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._marker.hide()
+        self.getAxis("left").setTicks([[(level, str(level)) for level in range(0, 121, 20)]])
+
     def show_audiogram(self, audiogram: Audiogram, frequencies: Array) -> None:
         """`frequencies` are those that can be edited. Only the audiogram's own get a symbol."""
         self._frequencies, self._levels = frequencies, audiogram.at(frequencies)
@@ -131,7 +137,7 @@ class GainPlot(_FrequencyPlot):
             self.curve(ear, f"{level} dB", 2.5 if level == 65 else 1.5, dash)
             for level, dash in zip(SPEECH_LEVELS, (1, 0, 2), strict=True)
         ]
-        self.target = self.curve("muted", "NAL-R", 1, dash=3)
+        self.target = self.curve("muted", "NAL-RP", 1, dash=3)
 
     def show_gains(self, frequencies: Array, gains: Array, target: Array, span: tuple[float, float]) -> None:
         for line, gain in zip([*self.lines, self.target], [*gains, target], strict=True):

@@ -1,7 +1,5 @@
 """The Fitting screen: an audiogram, the gain that it gets, and the devices' levels."""
 
-from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, QTimer
@@ -15,10 +13,8 @@ from hearaid.errors import InputError
 from hearaid.fitting.audiogram import EARS, NO_LOSS, STANDARD_AUDIOGRAMS, Audiogram
 from hearaid.fitting.levels import UNCALIBRATED_NOTICE, Levels, at_level, device_levels
 from hearaid.fitting.prescription import SPEECH_DB, nal_rp, speech_gain
-from hearaid.fitting.reader import read_audiogram, write_audiogram
 from hearaid.settings.fitting import FittingSettings
 from hearaid.settings.presets import changed
-from hearaid.storage import user_folder
 from hearaid_ui.common.form import SettingsForm
 from hearaid_ui.common.jobs import Runner
 from hearaid_ui.common.player import Player
@@ -40,16 +36,12 @@ class FittingScreen(QWidget):
         super().__init__()
         self._state, self._levels = state, Levels()
         self._devices: list[Device] = []
-        self._last: Path | None = user_folder() / "audiogram.json"
         self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._lister, self._voices, self.player = Runner(self), Runner(self, process=True), Player(state, self)
         self._lay_out()
         self._connect()
-        self._show(state.audiogram or self._remembered())
-        self._follow()
+        self._open_profile()
         self._read_levels()
-        if state.unreadable_fitting:
-            self.banner.error(state.unreadable_fitting)
 
     def _lay_out(self) -> None:
         state = self._state
@@ -72,7 +64,7 @@ class FittingScreen(QWidget):
         charts = row(Card("Audiogram", self.editor), gains)
         charts.setStretch(0, 6)
         charts.setStretch(1, 5)
-        side = scrolling(column(self.source, Card("NAL-R with compression", self.form), None), width=310)
+        side = scrolling(column(self.source, Card("NAL-RP with compression", self.form), None), width=310)
         main = column(self.banner, Card("", top), charts)
         main.setStretch(2, 1)
         self.setLayout(row(side, main, margin=10))
@@ -85,7 +77,9 @@ class FittingScreen(QWidget):
         self.source.opened.connect(self._opened)
         self.source.said.connect(self.banner.say)
         self.form.edited.connect(self._set)
-        state.fitting_not_kept.connect(self.banner.error)
+        state.profile_not_kept.connect(self.banner.error)
+        state.profile_opening.connect(self._settle)
+        state.profile_opened.connect(self._open_profile)
         self.in_use.toggled.connect(self._apply)
         self.simulate.toggled.connect(self._apply)
         self.capped.toggled.connect(self._draw)
@@ -101,22 +95,23 @@ class FittingScreen(QWidget):
         self._lister.start(_devices, then=self._listed)
 
     def shutdown(self) -> None:
-        if self._settling.isActive():
-            self._settling.stop()
-            self._keep()
+        self._settle()
         for dialog in self.findChildren(CalibrationDialog):
             dialog.reject()
         for worker in (self._lister, self._voices, self.source.runner, self.player):
             worker.shutdown()
 
-    def _remembered(self) -> Audiogram:
-        """The last audiogram is shown but not put to use, since someone else may be wearing the earphones now."""
-        try:
-            return read_audiogram(self._last) if self._last and self._last.exists() else NO_LOSS
-        except InputError as error:
-            self._last = None
-            self.banner.error(str(error))
-            return NO_LOSS
+    def _settle(self) -> None:
+        if self._settling.isActive():
+            self._settling.stop()
+            self._keep()
+
+    def _open_profile(self) -> None:
+        self._settling.stop()
+        self._show(self._state.profile.audiogram or NO_LOSS)
+        self._follow()
+        if self._state.profile_trouble:
+            self.banner.error(self._state.profile_trouble)
 
     def _show(self, audiogram: Audiogram) -> None:
         self.editor.show_audiogram(audiogram)
@@ -153,9 +148,10 @@ class FittingScreen(QWidget):
         self._keep()
 
     def _keep(self) -> None:
-        if self._last:
-            with suppress(InputError):
-                write_audiogram(self._last, self.editor.audiogram)
+        """An audiogram that was never put in force does not come back in force."""
+        shown = self.editor.audiogram
+        in_use = shown == self._state.audiogram
+        self._state.keep(audiogram=shown if in_use or shown != NO_LOSS else None, in_use=in_use)
 
     def _follow(self) -> None:
         state = self._state
@@ -163,7 +159,8 @@ class FittingScreen(QWidget):
             self.in_use.setChecked(state.audiogram is not None)
             self.simulate.setChecked(bool(state.simulate_loss))
         if state.audiogram and state.audiogram != self.editor.audiogram:
-            self._change(state.audiogram)
+            self._settling.stop()
+            self._show(state.audiogram)
 
     def _draw(self) -> None:
         audiogram, settings = self.editor.audiogram, self._state.settings.fitting
@@ -184,15 +181,14 @@ class FittingScreen(QWidget):
         self._levels, text = Levels(), UNCALIBRATED_NOTICE
         try:
             output = find_device(self._devices, load_choice().output, "output").key
-            self._levels = levels = device_levels(None, output)
-            if levels.calibrated:
-                text = f"{output} is calibrated. The ceiling is {levels.ceiling_db:g} dB SPL."
+            self._levels = levels = device_levels(None, output, gear=self._state.profile.gear)
+            text = levels.notice or f"{output} is calibrated. The ceiling is {levels.ceiling_db:g} dB SPL."
         except NoSound:
             pass
         except InputError as error:
             self.banner.error(str(error))
         self.notice.setText(text)
-        self.capped.setVisible(not self._levels.calibrated)
+        self.capped.setVisible(bool(self._levels.notice))
         set_role(self.notice, "muted" if self._levels.calibrated else "caution")
         self._draw()
 

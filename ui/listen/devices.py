@@ -10,12 +10,11 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout
 
 from hearaid.array.layout import Layout
 from hearaid.array.layouts import list_layouts, save_layout
-from hearaid.audio.choice import PLAY_A_FILE, SIMULATED_ROOM, Choice, load_choice, save_choice
+from hearaid.audio.choice import PLAY_A_FILE, SIMULATED_ROOM, Choice, load_choice
 from hearaid.audio.devices import Device, Kind
 from hearaid.audio.pairing import automatic_output
 from hearaid.live.plan import Plan
 from hearaid.settings.live import LiveSettings
-from hearaid.storage import user_folder
 from hearaid.workbench.listening import Hardware, layouts_for
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.layout_editor import LayoutEditor
@@ -41,6 +40,7 @@ def _fill(box: QComboBox, entries: Iterable[tuple[str, Any]], chosen: Any, missi
 class DevicesCard(Card):
     chosen = Signal()
     """The user has changed `choice` or `files`."""
+    shown = Signal()
 
     def __init__(self, state: AppState) -> None:
         super().__init__("1  Devices")
@@ -94,7 +94,7 @@ class DevicesCard(Card):
     def set_choice(self, choice: Choice, remember: bool = True) -> None:
         self.choice = choice
         if remember:
-            save_choice(choice)
+            self._state.set_devices(choice)
         self._show()
 
     def change(self, remember: bool = True, **changes: Any) -> None:
@@ -144,6 +144,7 @@ class DevicesCard(Card):
         self._form.setRowVisible(self.file, choice.input == PLAY_A_FILE)
         self._form.setRowVisible(self.phone_input, not played)
         self._form.setRowVisible(self._timing_row, not played)
+        self.shown.emit()
 
     def _activate(self, key: str, box: QComboBox, index: int) -> None:
         if (value := box.itemData(index)) != getattr(self.choice, key):
@@ -165,7 +166,9 @@ class DevicesCard(Card):
             # One with no name of its own is kept too, since the choice is remembered.
             named_by_user = layout.name in list_layouts()
             self.change(
-                layout=layout.name if named_by_user else str(save_layout(layout, user_folder() / "listening.toml"))
+                layout=layout.name
+                if named_by_user
+                else str(save_layout(layout, self._state.profile_file("layout.toml")))
             )
             self.chosen.emit()
         editor.deleteLater()

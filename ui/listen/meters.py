@@ -66,9 +66,8 @@ class MeterBank(QWidget):
             painter.setPen(QColor(theme.text))
             text = metrics.elidedText(microphone.name, Qt.TextElideMode.ElideMiddle, name - 4)
             painter.drawText(QRectF(number + 8, top, name, height), _LEFT, text)
-            track = QRectF(number + 8 + name, top + height / 2 - 3.5, length, 7)
+            track = QRectF(number + 8 + name, top + 0.3 * height, length, 0.4 * height)
             painter.fillRect(track, QColor(theme.border))
             if self.meters:
                 track.setWidth(length * min(1 - float(self.meters.levels[channel]) / QUIETEST_DB, 1))
-                colour = {"left": theme.left, "right": theme.right}.get(microphone.side, theme.good)
-                painter.fillRect(track, QColor(colour))
+                painter.fillRect(track, QColor(theme.error if reading == "CLIPS" else theme.good))

@@ -8,7 +8,6 @@ import pyqtgraph as pg
 from PySide6.QtWidgets import QLabel
 
 from hearaid.audio.choice import SIMULATED_ROOM
-from hearaid.fitting.levels import UNCALIBRATED_NOTICE
 from hearaid.live.plan import Plan, Played
 from hearaid.live.status import Status
 from hearaid.live.views import SCORE_SECONDS, SPECTROGRAM_SECONDS, Views
@@ -31,7 +30,6 @@ class PlotsCard(Card):
     def __init__(self, state: AppState) -> None:
         super().__init__()
         self.setAccessibleName("What is heard")
-        self._state = state
         self.heard = Spectrogram(state, "In: the front microphones")
         self.enhanced = Spectrogram(state, "Out: after enhancement", "Time (s)")
         self.heard.getAxis("bottom").setStyle(showValues=False)
@@ -43,7 +41,9 @@ class PlotsCard(Card):
         self.score.setXRange(-SCORE_SECONDS, 0, padding=0)
         self.colours = ColourBar()
         self.gain = self._figure("Gain", "How much clearer the talker is than at the microphones.")
-        self.delay = self._figure("Delay", "The chain's own delay, plus what the driver reports for microphones.")
+        self.delay = self._figure(
+            "Delay", "The chain's and the fitting's delay, plus what the driver reports for microphones."
+        )
         self.load = self._figure("Load", "The share of one core that the sound and the learner use.")
         self.dropouts = self._figure("Dropouts", "Blocks that came too late since the stream was opened.")
         self.notes = label(role="muted", wrap=True)
@@ -123,9 +123,9 @@ class PlotsCard(Card):
         notes = []
         if status.audio.warning:
             notes.append("A loud new sound is being let through.")
-        if (audiogram := self._state.audiogram) is not None:
-            notes.append(f"Fitted for {audiogram.name}." if audiogram.name else "A fitting is in force.")
-        if running and status.plan and status.plan.output and not status.level_calibrated:
-            notes.append(UNCALIBRATED_NOTICE)
+        if running and status.fitting_delay:
+            notes.append(f"The delay includes {1000 * status.fitting_delay:.1f} ms for fitting unlike ears.")
+        if running and status.plan and status.plan.output and status.levels.notice:
+            notes.append(status.levels.notice)
         self.notes.setText(" ".join(notes))
         self.notes.setVisible(bool(notes))

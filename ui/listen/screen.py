@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QTabBar, QWidget
 
@@ -20,6 +20,7 @@ from hearaid.scenes.spec import SceneSpec
 from hearaid.settings.schema import Settings
 from hearaid.workbench.listening import Hardware, cautions, make_plan, output_question, pinned, with_phone
 from hearaid.workbench.live_session import calibration_for, describe_take
+from hearaid.workbench.profiles import dose_file
 from hearaid.workbench.session import Session
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.jobs import Runner
@@ -32,6 +33,8 @@ from hearaid_ui.listen.steps import CalibrateCard, MicrophonesCard, SoundCard, h
 
 _FRAME_MS = 30
 _STATUS_SECONDS = 0.1
+_SETTLED_SECONDS = 0.5
+"""Until a stream has run this long, its silence says nothing about the microphones."""
 _RECORDING = "● Recording – "
 """Before the window's title, so that it shows on every screen."""
 
@@ -52,9 +55,12 @@ def _planned(
 
 
 class ListenScreen(QWidget):
+    said = Signal(str, str)
+    """The banner's text and kind. No text clears it."""
+
     def __init__(self, state: AppState) -> None:
         super().__init__()
-        self._state, self.listener = state, Listener(state.settings, state.audiogram)
+        self._state, self.listener = state, Listener(state.settings, state.audiogram, state.profile.gear)
         self.planner, self.finder = Runner(self), Runner(self)
         self.plan: Plan | None = None
         self._recipe: Recipe | None = None
@@ -72,6 +78,7 @@ class ListenScreen(QWidget):
         self._timer.timeout.connect(self._tick)
         self._timer.start()
         self.listener.adjust(mute=state.muted)
+        self._keep_dose()
         self._show_status()
 
     def _build(self) -> None:
@@ -98,7 +105,7 @@ class ListenScreen(QWidget):
         self.devices.refresh.clicked.connect(self._refresh)
         self.microphones.check.clicked.connect(lambda on: self._prepare(self._open) if on else self.stop())
         self.calibration.start.clicked.connect(lambda: self._prepare(self._open, listener.calibrate))
-        sound.listen.clicked.connect(self._toggle)
+        sound.listen.clicked.connect(self.toggle)
         sound.bypass.toggled.connect(lambda on: listener.adjust(bypass=on))
         sound.record.clicked.connect(lambda on: self._record() if on else listener.stop_recording())
         state.muted_changed.connect(self._mute)
@@ -108,8 +115,24 @@ class ListenScreen(QWidget):
         state.scene_edited.connect(self._edit_scene)
         state.devices_changed.connect(self._reload)
         state.session_opened.connect(self._take_calibration)
-        for key, target in (("C", self.calibration.start), ("B", sound.bypass)):
-            QShortcut(QKeySequence(key), self, target.click).setAutoRepeat(False)
+        state.profile_opened.connect(self._keep_dose)
+        # A key on its own may only lower the level.
+        for key, action in (
+            ("C", self.calibration.start.click),
+            ("B", partial(sound.bypass.setChecked, False)),
+            ("Ctrl+Shift+B", sound.bypass.click),
+        ):
+            QShortcut(QKeySequence(key), self, action).setAutoRepeat(False)
+
+    def find_devices(self) -> None:
+        if self.devices.hardware is None and not self.planner.busy:
+            self._prepare()
+
+    def open_silently(self) -> None:
+        """Have the stream open, with nothing played but the tones that `listener` is asked for."""
+        if self.listener.wanted or self._starting:
+            self.stop()
+        self._prepare(self._open)
 
     def listen_to(self, recipe: Recipe) -> None:
         """Calibrate in a simulated room, and listen to it."""
@@ -134,18 +157,17 @@ class ListenScreen(QWidget):
         self.phone.shutdown()
         self.listener.shutdown()
         leave_a_core(False)
-        self._state.remembered.setValue("listen/volume", self.sound.volume.value())
 
     def showEvent(self, event: QShowEvent) -> None:
-        if self.devices.hardware is None and not self.planner.busy:
-            if not isinstance(self.window().focusWidget(), QTabBar):
-                self.sound.listen.setFocus()
-            self._prepare()
+        # Not on Listen itself, which a stray Space would press.
+        if not isinstance(self.window().focusWidget(), QTabBar):
+            self.setFocus()
+        self.find_devices()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         # Not a shortcut, which would take Space from the button that has the focus.
-        if event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
-            self.sound.listen.click()
+        if event.key() == Qt.Key.Key_Space:
+            self.stop()
         else:
             super().keyPressEvent(event)
 
@@ -175,7 +197,7 @@ class ListenScreen(QWidget):
     def _use(self, plan: Plan) -> None:
         if plan is not self.plan:
             self._show_plan(plan)
-            self.banner.clear()
+            self._unsay()
             if found := cautions(plan):
                 self._say(Notice("warning", " ".join(found)))
         actions, self._actions = self._actions, []
@@ -212,17 +234,20 @@ class ListenScreen(QWidget):
             if not dialogs.confirm(self, "Is this output a pair of earphones?", question, "They are earphones"):
                 return
             self._pin(plan)
+        gear = self._state.profile.gear
+        if self._state.audiogram and plan.captured and plan.output and gear.output is None:
+            self._state.set_gear(gear.model_copy(update={"output": plan.output.key}))
         if self.plan:
             self._open()
             self.listener.listen()
 
-    def _toggle(self) -> None:
+    def toggle(self) -> None:
         status = self.listener.status
         if self.listener.wanted or self._starting:
             self.stop()
         elif status.phase == "lost" and status.plan and status.plan == self.plan:
             # The very same devices, or none: a new plan could do without the one that was lost.
-            self.banner.clear()
+            self._unsay()
             self._listen()
         else:
             self._prepare(self._listen)
@@ -265,7 +290,11 @@ class ListenScreen(QWidget):
         live = self._state.settings.live
         return live.remote_microphone, live.remote_delay_ms
 
+    def _keep_dose(self) -> None:
+        self.listener.keep_dose(dose_file(self._state.profile_folder))
+
     def _configure(self) -> None:
+        self.listener.wear(self._state.profile.gear)
         self.listener.configure(self._state.settings, self._state.audiogram)
         before, self._remote = self._remote, self._remote_mode()
         if before != self._remote and self.plan and self.plan.late:
@@ -296,6 +325,11 @@ class ListenScreen(QWidget):
         self._recorded = notice.folder
         self.replay.setVisible(notice.folder is not None)
         self.banner.say(notice.text, notice.kind)
+        self.said.emit(notice.text, notice.kind)
+
+    def _unsay(self) -> None:
+        self.banner.clear()
+        self.said.emit("", "info")
 
     def _tick(self) -> None:
         views = self.listener.views if self._running else None
@@ -304,7 +338,7 @@ class ListenScreen(QWidget):
             if self.isVisible() and self._is_chosen(views.plan):
                 self.plots.draw(views)
         if views or self.microphones.bank.meters:
-            self.microphones.bank.show_levels(views.meters if views else None)
+            self.microphones.bank.show_levels(views.meters if views and views.seconds > _SETTLED_SECONDS else None)
         if time.monotonic() - self._shown_at > _STATUS_SECONDS:
             self._show_status()
 

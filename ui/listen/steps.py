@@ -1,20 +1,19 @@
 """The cards for checking the microphones, calibrating and listening. They show a status, and decide nothing."""
 
-from contextlib import suppress
-
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFormLayout, QProgressBar, QPushButton, QSlider
+from PySide6.QtWidgets import QBoxLayout, QFormLayout, QProgressBar, QPushButton, QSlider
 
 from hearaid.live.sampling import GOOD_SAMPLE
 from hearaid.live.status import Status
 from hearaid.live.views import Meters
+from hearaid.workbench.profiles import VOLUME_DB
 from hearaid_ui.common.controls import MethodControls
 from hearaid_ui.common.presets import PresetChooser
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.widgets import Card, button, clock, column, label, named, row, set_role
+from hearaid_ui.listen.loudness import LoudnessMeter, show_fitting
 from hearaid_ui.listen.meters import MeterBank
 
-_VOLUME_DB = (-40, 12)
 _NO_CALIBRATION = "Records the room's noise while no one near you talks. Listen does it if you have not."
 
 
@@ -26,8 +25,11 @@ def _switch(text: str, role: str, tip: str) -> QPushButton:
 
 def headline(status: Status, preparing: bool = False) -> str:
     """What is going on, in a few words."""
-    if preparing or status.phase == "starting":
-        return "Starting…"
+    if status.phase == "starting":
+        compiling = status.audio.stage == "compiling"
+        return "Preparing the sound, which is slow the first time…" if compiling else "Opening the devices…"
+    if preparing:
+        return "Finding the devices…"
     if status.phase == "calibrating":
         return f"Calibrating: {status.countdown or 0:.1f} s"
     if status.phase != "listening":
@@ -40,7 +42,7 @@ def headline(status: Status, preparing: bool = False) -> str:
         return "Running, with no sound"
     if status.wishes.bypass:
         return "Bypassed"
-    return "Listening" if status.learner.filters or status.restarts else "Listening, and learning…"
+    return "Listening" if status.learner.filters or status.restarts else "Listening, and finding the talker…"
 
 
 class MicrophonesCard(Card):
@@ -95,7 +97,7 @@ class CalibrateCard(Card):
         self.countdown.setVisible(left is not None)
         if left is not None:
             self.countdown.setValue(round(100 * (1 - left / self._state.settings.live.calibration_seconds)))
-            self.countdown.setFormat("Starting…" if status.phase == "starting" else f"{left:.1f} s")
+            self.countdown.setFormat("Waiting for sound…" if status.phase == "starting" else f"{left:.1f} s")
             captured = status.plan and status.plan.captured
             text, role = "Let no one near you talk." if captured else "The talker is silent meanwhile.", "info"
         elif verdict is None:
@@ -111,19 +113,21 @@ class SoundCard(Card):
         super().__init__()
         self.setAccessibleName("Listen")
         self._state = state
-        self.listen = button("Listen", role="primary", tip="Start or stop (Space). The sound fades in.")
-        self.listen.setFixedSize(190, 40)
+        self.listen = button(
+            "Listen", role="primary", tip="Start or stop (Ctrl+Enter). The sound fades in. Space only stops."
+        )
+        self.listen.setMinimumSize(190, 40)
         self.headline = label("Not listening", "muted")
         self.methods = MethodControls(state)
         self.volume = named(
             QSlider(Qt.Orientation.Horizontal), "Volume", "At 0 dB the talker is as loud as in the room."
         )
-        self.volume.setRange(*_VOLUME_DB)
+        self.volume.setRange(*VOLUME_DB)
         self.volume.setPageStep(3)
         self._decibels = label(role="muted")
         self._decibels.setFixedWidth(self.fontMetrics().horizontalAdvance("−40 dB") + 2)
         self._decibels.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.bypass = _switch("Bypass", "", "Hear the microphones without enhancement (B).")
+        self.bypass = _switch("Bypass", "", "Hear the microphones without enhancement (Ctrl+Shift+B).")
         self.mute = _switch("Mute", "danger", "Silence at once (M, on any screen).")
         self.record = _switch("Record", "danger", "Save the microphones and the output as a session.")
 
@@ -131,25 +135,32 @@ class SoundCard(Card):
         form.setSpacing(6)
         form.addRow(label("Preset"), PresetChooser(state))
         form.addRow(label("Volume"), row(self.volume, self._decibels))
-        start = column(label("3  Listen", "heading"), self.listen, self.headline, spacing=5)
+        start = column(label("3  Listen", "heading"), self.listen, None, spacing=5)
         switches = row(self.bypass, self.mute, self.record, spacing=6)
         parts = row(start, self.methods, column(form, None, switches, spacing=0), spacing=22)
         parts.setStretch(1, 1)
         parts.setStretch(2, 1)
+        self.fitting, self.meter = label(), LoudnessMeter(QBoxLayout.Direction.LeftToRight)
+        self.fitting.setMinimumWidth(1)
         self.body.addLayout(parts)
+        self.body.addLayout(row(self.headline, None, self.fitting))
+        self.body.addWidget(self.meter)
         self.volume.valueChanged.connect(self._show_volume)
-        # Whatever was set last time, listening never starts louder than the room.
-        with suppress(ValueError):
-            self.volume.setValue(max(min(int(str(state.remembered.value("listen/volume", 0))), 0), _VOLUME_DB[0]))
+        self._restore_volume()
+        self.volume.valueChanged.connect(lambda volume_db: state.keep(volume_db=min(volume_db, 0)))
+        state.profile_opened.connect(self._restore_volume)
         self.mute.setChecked(state.muted)
         self.mute.clicked.connect(state.set_muted)
         state.muted_changed.connect(self.mute.setChecked)
         state.fitting_changed.connect(self._show_volume)
         self._show_volume()
 
+    def _restore_volume(self) -> None:
+        self.volume.setValue(self._state.profile.volume_db)
+
     def _show_volume(self) -> None:
         # A fitting may use all the gain that is allowed, so the volume then only turns down.
-        self.volume.setMaximum(0 if self._state.audiogram else _VOLUME_DB[1])
+        self.volume.setMaximum(0 if self._state.audiogram else VOLUME_DB[1])
         self._decibels.setText(f"{self.volume.value():+} dB".replace("-", "−").replace("+0", "0"))
 
     def show_status(self, status: Status, preparing: bool) -> None:
@@ -157,6 +168,8 @@ class SoundCard(Card):
         self.headline.setText(headline(status, preparing))
         troubled = status.phase == "lost" or status.audio.howling
         set_role(self.headline, "error" if troubled else "info" if status.wanted else "muted")
+        show_fitting(self.fitting, self._state)
+        self.meter.show_status(status)
         self.record.setEnabled(status.phase == "listening")
         self.record.setChecked(status.recording is not None)
         self.record.setText(f"● Rec {clock(status.recorded_seconds)}" if status.recording else "Record")

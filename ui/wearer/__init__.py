@@ -1,0 +1,1 @@
+"""The simple view, for the person who wears the hearing aid."""
