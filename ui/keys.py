@@ -49,7 +49,7 @@ def _stops(item: QWidget | QLayout | None) -> Iterator[QWidget]:
 
 
 class KeyRules(QObject):
-    """Ctrl+M mutes anywhere and M wherever it is not text. Neither unmutes. Space presses the button that has the focus."""
+    """Ctrl+M mutes anywhere, and M wherever it is not text. Space presses the button that has the focus."""
 
     def __init__(self, state: AppState, parent: QObject) -> None:
         super().__init__(parent)

@@ -24,8 +24,11 @@ class Manual(QDialog):
         first = [PAGES / f"{name}.md" for name in _FIRST]
         self._pages = sorted(PAGES.glob("*.md"), key=lambda path: (*first, path).index(path))
         self.contents, self.text = named(QListWidget(), "Pages"), named(QTextBrowser(), "Page")
-        self.contents.addItems([path.read_text("utf-8").partition("\n")[0].strip("# ") for path in self._pages])
+        self.contents.addItems(
+            [path.read_text("utf-8").partition("\n")[0].strip("# ").replace("`", "") for path in self._pages]
+        )
         self.contents.setWordWrap(True)
+        self.contents.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.contents.setFixedWidth(30 * self.fontMetrics().averageCharWidth())
         self.text.setOpenLinks(False)
         self.text.setSearchPaths([str(PAGES)])

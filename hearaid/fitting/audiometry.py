@@ -23,10 +23,10 @@ _SLIPS = 0.05
 _SPREAD_DB = 1.5
 """The scale of the logistic psychometric function, which rises from 12% to 88% in 6 dB."""
 _WITHIN_DB, _SURE = 4, 0.94
-_MOST_TRIALS = 18
+_MOST_TRIALS = 24
 _EASY_DB = 10
 _MOST_SLIPS, _MOST_SLIP_SHARE = 7, 0.2
-_FEWEST_CONFIRMED = 2
+_FEWEST_CONFIRMED = 3
 _ASYMMETRY_DB = 15
 
 UNRELIABLE = (
@@ -119,41 +119,49 @@ class Audiometry:
 
     def _both_ears(self) -> Generator[Trial, bool, None]:
         for ear in (1, 0):
-            for hertz, top in self._loudest.items():
+            for hertz in self._loudest:
                 yield from self._threshold(ear, hertz)
-                if (room := top - self.result.thresholds[ear][hertz]) >= _EASY_DB / 2:
-                    slips = self.result.slips
-                    yield from self._check(Trial(ear, hertz, top - max(room - _EASY_DB, 0)))
-                    self.result.confirmed[ear] += self.result.slips == slips
 
-    def _check(self, trial: Trial) -> Generator[Trial, bool, None]:
-        """Each slip earns two more checks, so that a guesser is soon found out."""
+    def _catch(self, ear: int, hertz: int) -> Generator[Trial, bool, None]:
+        """Each false alarm earns two more catch trials, so that a guesser is soon found out."""
         due = 1
         while due:
-            slipped = (yield trial) == (trial.level is None)
-            self.result.checks += 1
-            self.result.slips += slipped
-            due += 2 * slipped - 1
+            pressed = yield Trial(ear, hertz, None)
+            self._count(pressed)
+            due += 1 if pressed else -1
+
+    def _count(self, slipped: bool) -> None:
+        self.result.checks += 1
+        self.result.slips += slipped
 
     def _threshold(self, ear: int, hertz: int) -> Generator[Trial, bool, None]:
+        """Once the belief is narrow, an easy tone must be heard. If it is not, the search goes on."""
         belief, most = self._prior(ear, hertz)
         top, catch = self._loudest[hertz], self._random.randrange(1, 4)
-        estimate = float(_GRID[np.searchsorted(belief.cumsum(), 0.5)])
+        estimate, easy, missed = _median(belief), False, False
         for number in range(_MOST_TRIALS):
             if number == catch:
-                yield from self._check(Trial(ear, hertz, None))
-            level = min(estimate, most, top)
+                yield from self._catch(ear, hertz)
+            level = min(estimate + _EASY_DB * easy, most, top)
             most = max(most, level + MOST_STEP_DB)
+            heard = yield Trial(ear, hertz, level)
             chance = _SLIPS + (1 - 2 * _SLIPS) / (1 + np.exp((_GRID - level) / _SPREAD_DB))
-            belief = belief * (chance if (yield Trial(ear, hertz, level)) else 1 - chance)
+            belief = belief * (chance if heard else 1 - chance)
             belief /= belief.sum()
-            estimate = float(_GRID[np.searchsorted(belief.cumsum(), 0.5)])
+            estimate = _median(belief)
+            if easy:
+                self._count(not heard)
+                if heard:
+                    self.result.confirmed[ear] += not missed
+                    break
+                missed = True
             near = np.abs(np.minimum(_GRID, top + _WITHIN_DB) - min(estimate, top + _WITHIN_DB)) <= _WITHIN_DB
-            if number >= 3 and belief[near].sum() >= _SURE:
+            easy = number >= 3 and belief[near].sum() >= _SURE
+            if easy and top - estimate < _EASY_DB / 2:
                 break
         if estimate > top + _SPREAD_DB:
             self.result.unheard.add((ear, hertz))
-        self.result.thresholds[ear][hertz] = min(estimate, float(np.floor(top)))
+        self.result.thresholds[ear][hertz] = min(estimate, float(top))
 
     def _prior(self, ear: int, hertz: int) -> tuple[Array, float]:
         """The belief, from the nearest frequency and the other ear's slope, and the first tone's highest level."""
@@ -163,6 +171,10 @@ class Audiometry:
         nearest = min(own, key=lambda known: abs(np.log(known / hertz)))
         slope = other[hertz] - other[nearest] if other else 0
         return _belief(own[nearest] + slope, 6 if other else 10), own[nearest] + MOST_STEP_DB
+
+
+def _median(belief: Array) -> float:
+    return float(_GRID[np.searchsorted(belief.cumsum(), 0.5)])
 
 
 def _belief(centre: float, width: float) -> Array:

@@ -115,21 +115,32 @@ def test_a_bad_file_is_reported_and_nothing_is_lost(qtbot, screen, tmp_path):
     assert screen.editor.audiogram == STANDARD_AUDIOGRAMS["N2"]
 
 
-def test_the_last_fitting_comes_back_whole_but_not_in_use(qtbot, screen):
+@pytest.mark.parametrize("agreed", [False, True])
+def test_the_last_fitting_comes_back_whole_and_in_use_only_if_it_was(qtbot, screen, state, questions, agreed):
     pick(screen, "S2")
+    questions.answer = agreed
     screen.in_use.click()
     screen.form.editors["maximum_db_spl"].setValue(85)
+    state.save_profile()
     state = AppState()
-    again = module.FittingScreen(state)
-    qtbot.addWidget(again)
-    assert again.editor.audiogram == STANDARD_AUDIOGRAMS["S2"] and state.audiogram is None
+    qtbot.addWidget(again := module.FittingScreen(state))
+    assert again.editor.audiogram == STANDARD_AUDIOGRAMS["S2"] and bool(state.audiogram) == agreed
     assert state.settings.fitting.maximum_db_spl == again.form.editors["maximum_db_spl"].value() == 85
 
 
-def test_kept_settings_from_a_newer_release_are_reported_and_left(qtbot, user_folder):
-    (path := user_folder / "fitting.json").write_text(text := '{"format": "hearaid fitting", "version": 2}')
-    qtbot.addWidget(screen := module.FittingScreen(AppState()))
+def test_an_edit_that_closing_cuts_short_does_not_come_back_in_use(screen, state):
+    pick(screen, "N1")
+    screen.in_use.click()
+    pick(screen, "N7")
+    screen.shutdown()
+    assert (state.profile.audiogram, state.profile.fitted) == (STANDARD_AUDIOGRAMS["N7"], None)
+
+
+def test_a_profile_from_a_newer_release_is_reported_and_left(qtbot, state):
+    (path := state.profile_file("profile.json")).write_text(text := '{"format": "hearaid profile", "version": 2}')
+    qtbot.addWidget(screen := module.FittingScreen(state := AppState()))
     screen.form.editors["ratio"].setValue(2)
+    state.save_profile()
     assert "newer" in screen.banner.text() and path.read_text() == text
 
 

@@ -111,6 +111,8 @@ def test_choose_tap_calibrate_and_listen_on_a_real_stream(start_jack, open_windo
     assert screen.plots.heard.image.image[:, -60:].mean() > screen.plots.enhanced.image.image[:, -60:].mean() + 2
 
     user.qtbot.keyClick(screen.sound.volume, Qt.Key.Key_B)
+    assert not screen.sound.bypass.isChecked()
+    user.qtbot.keySequence(screen.sound.volume, "Ctrl+Shift+B")
     user.wait(lambda: user.status.wishes.bypass)
     user.let_pass(0.5)
     assert abs(sdr_gain(aid, cafe, began, 2, user.wait)) < 1.5

@@ -138,7 +138,6 @@ def test_no_process_stays_when_a_later_one_cannot_start(monkeypatch):
 
 @pytest.mark.parametrize(("stored", "volume"), [("loud", 0), ("9", 0), ("-7", -7), ("-" + "9" * 30, -40)])
 def test_the_remembered_volume_may_be_anything(qtbot, stored, volume):
-    state = AppState()
-    state.remembered.setValue("listen/volume", stored)
-    qtbot.addWidget(card := SoundCard(state))
+    AppState().remembered.setValue("listen/volume", stored)
+    qtbot.addWidget(card := SoundCard(AppState()))
     assert card.volume.value() == volume

@@ -92,6 +92,8 @@ def test_one_key_mutes_even_in_a_number_field_and_shows_it_in_words(user):
     user.click(user.screen.controls.favour)
     user.focus(user.screen.controls.direction)
     user.press("M")
+    assert user.state.muted
+    user.press("Ctrl+U")
     assert not user.state.muted
     assert user.window.sound.sign.text() == "No sound"
 

@@ -23,6 +23,7 @@ class User:
         self.state.set_muted(False)
         self.screen.views.show_page("Before and after")
         self.banner.clear()
+        self.project.unsaved = False
         self.focus(window.tabs.tabBar())
 
     def wait(self, condition):

@@ -1,6 +1,5 @@
 """The Fitting screen: an audiogram, the gain that it gets, and the devices' levels."""
 
-
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, QTimer
 from PySide6.QtGui import QShowEvent

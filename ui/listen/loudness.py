@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QBoxLayout, QLabel, QProgressBar, QWidget
 from hearaid.fitting.audiogram import EARS
 from hearaid.fitting.tuning import as_prescribed
 from hearaid.live.status import Status
+from hearaid.workbench.profiles import UNNAMED
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.widgets import label, named, set_role
 
@@ -19,8 +20,13 @@ def show_fitting(line: QLabel, state: AppState) -> None:
     if audiogram is None:
         line.setText("Fitting off: no amplification for a hearing loss")
     else:
-        other = f" ({audiogram.name})" if audiogram.name not in ("", name) else ""
-        line.setText(f"Fitting on for {name}{other}" + ", tuned by ear" * (fitting != as_prescribed(fitting)))
+        other = f" ({audiogram.name})" if audiogram.name not in ("", UNNAMED, name) else ""
+        line.setText(
+            "Fitting on"
+            + f" for {name}" * (name != UNNAMED)
+            + other
+            + ", tuned by ear" * (fitting != as_prescribed(fitting))
+        )
     set_role(line, "good" if audiogram else "warning" if state.profile.audiogram else "muted")
 
 
@@ -30,13 +36,13 @@ class LoudnessMeter(QWidget):
         self.ears = [named(QProgressBar(), f"{ear.capitalize()} ear's level", _LEVEL_TIP) for ear in EARS]
         self.dose = named(QProgressBar(), "This week's sound dose", _DOSE_TIP)
         self.limiter = named(label(), "", "The limiter turns down any peak that would pass the ceiling.")
-        self.limiter.setMinimumWidth(self.fontMetrics().horizontalAdvance("Turned down by 20 dB"))
+        self.limiter.setMinimumWidth(self.fontMetrics().horizontalAdvance("Limiter working"))
         layout = QBoxLayout(direction, self)
         layout.setContentsMargins(0, 0, 0, 0)
         for bar in self.ears:
             bar.setRange(*_SCALE_DB)
         for widget in (*self.ears, self.dose, self.limiter):
-            layout.addWidget(widget)
+            layout.addWidget(widget, int(widget is not self.limiter))
         self.show_status(Status())
 
     def show_status(self, status: Status) -> None:
@@ -49,6 +55,6 @@ class LoudnessMeter(QWidget):
         self.dose.setValue(min(percent, 100))
         self.dose.setFormat(f"Week's dose: {percent} %")
         set_role(self.dose, "high" if percent >= _NEARLY_PERCENT else "")
-        cut = f"Turned down by {loudness.cut_db:.0f} dB" if loudness.cut_db and loudness.ears else ""
+        cut = f"Cut by {loudness.cut_db:.0f} dB" if loudness.cut_db and loudness.ears else ""
         self.limiter.setText("Limiter working" if loudness.limiting else cut or "Limiter idle")
         set_role(self.limiter, "caution" if loudness.limiting or cut else "muted")

@@ -25,11 +25,11 @@ class Files(QObject):
         super().__init__(screen)
         self._project, self._screen, self._state = project, screen, project.state
 
-    def may_close(self, quitting: bool = False) -> bool:
+    def may_close(self) -> bool:
         if self._project.saving:
             return dialogs.may_stop_saving(self._screen)
         text = f"The results for {self._project.opened.title} are not saved."
-        at_stake = self._project.costly or (quitting and self._project.unsaved and bool(self._project.takes))
+        at_stake = self._project.costly or (self._project.unsaved and bool(self._project.takes))
         return not at_stake or dialogs.confirm(self._screen, "Unsaved results", text, "Discard them")
 
     def open(self, paths: Sequence[Path]) -> None:

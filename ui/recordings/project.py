@@ -77,7 +77,7 @@ class Project(QObject):
     @property
     def costly(self) -> bool:
         """Whether closing it would lose results that take long to make again."""
-        return self.opened.seconds > _COSTLY_SECONDS and (self.worker.busy or (self.unsaved and bool(self.takes)))
+        return self.opened.seconds > _COSTLY_SECONDS and self.worker.busy
 
     def open(self, paths: Sequence[Path], then: Callable[[], object] | None = None, title: str = "") -> None:
         """What is open stays as it is until the new recording has proved readable."""

@@ -142,7 +142,7 @@ class RecordingsScreen(QWidget):
         self.files.save_picture(page.plots if isinstance(page, Compare) else page)
 
     def may_close(self) -> bool:
-        return self.files.may_close(quitting=True)
+        return self.files.may_close()
 
     def shutdown(self) -> None:
         self.timeline.shutdown()

@@ -34,9 +34,10 @@ class Guide(QWidget):
         self.leave = button("Leave the guide", self._finish)
         self.buttons = QWidget()
         self.buttons.setLayout(row(self.leave, None, self.back, self.skip, self.next))
-        card = Card("", self.count, self.title, self.obstacle, *self.steps)
+        card = Card("", self.count, self.title, self.obstacle, *self.steps, None)
         card.body.setContentsMargins(24, 16, 24, 20)
-        self.setLayout(column(card, None))
+        card.body.setStretchFactor(self._hearing, 1000)
+        self.setLayout(column(card))
 
     @property
     def step(self) -> Step:

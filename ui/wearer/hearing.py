@@ -1,6 +1,7 @@
 """The step that checks the wearer's hearing, and the last one, which sums up."""
 
 import numpy as np
+from PySide6.QtWidgets import QSizePolicy
 
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.hearing_check import HearingCheck
@@ -31,9 +32,11 @@ class HearingStep(Step):
         self.again, self.advice = button("Check again", self._start), paragraph()
         self.panel, self.chart = CheckPanel(listen.listener), AudiogramChart(state)
         self.chart.show_only()
-        self.chart.setMinimumHeight(250)
+        self.chart.setMinimumHeight(230)
         self._found: Audiogram | None = None
         self.lay_out(self.advice, self.panel, row(self.start, self.use, self.again, None), self.chart)
+        self.body.setStretchFactor(self.chart, 1000)
+        self.chart.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.panel.ended.connect(self._checked)
 
     def enter(self) -> None:

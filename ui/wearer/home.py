@@ -18,7 +18,9 @@ _STEP_DB = 2
 
 def _stacked(*cards: QWidget) -> QWidget:
     widget = QWidget()
-    widget.setLayout(column(*cards, spacing=12))
+    layout = column(*cards, spacing=12)
+    layout.setStretch(len(cards) - 1, 1)
+    widget.setLayout(layout)
     return widget
 
 
@@ -41,10 +43,11 @@ class Home(QWidget):
         switches.setStretch(0, 3)
         switches.setStretch(1, 2)
         volume = row(label("Volume", "heading"), None, self._decibels), row(self.softer, self.volume, self.louder)
-        sound = Card("", switches, self.headline, None, *volume)
-        fitting = Card("", self.fitting, self.use_fitting, self.limits, None, row(self.tune, self.set_up))
-        loud = Card("How loud", self.meter)
-        self.setLayout(column(Reflow(_stacked(sound, self.situation, fitting), _stacked(self.who, loud)), None))
+        sound = Card("", switches, self.headline, self.fitting, self.use_fitting, *volume)
+        loud = Card("How loud", self.meter, self.limits, None)
+        self.buttons = QWidget()
+        self.buttons.setLayout(row(self.set_up, None, self.tune))
+        self.setLayout(column(Reflow(_stacked(sound, loud), _stacked(self.situation, self.who))))
 
         theirs = listen.sound.volume
         self.volume.setRange(theirs.minimum(), theirs.maximum())

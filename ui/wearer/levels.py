@@ -99,7 +99,7 @@ class LevelStep(Step):
         hint = paragraph("Take the socket's highest voltage from its own data sheet. Many give about 1 V.", "muted")
         self.start = button("Start", self._start, "primary")
         friend = paragraph(
-            "A friend with normal hearing wears the earphones in a quiet room, and listens for faint beeps for two minutes."
+            "A friend with normal hearing wears them in a quiet room, and listens for faint beeps for two minutes."
         )
         self._pages = QWidget(), QWidget()
         self._pages[0].setLayout(column(form, hint, row(self.use_sheet, None)))

@@ -79,4 +79,4 @@ class Reflow(QWidget):
             self._box.setStretch(index, int(fits))
 
     def _widths(self) -> list[int]:
-        return [widget.minimumSizeHint().width() for widget in self._widgets]
+        return [widget.minimumSizeHint().width() for widget in self._widgets if not widget.isHidden()]

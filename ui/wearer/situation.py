@@ -48,7 +48,7 @@ class SituationCard(Card):
 class WhoCard(Card):
     def __init__(self, state: AppState) -> None:
         self.choices = Choices(list(_DIRECTIONS), 2)
-        super().__init__("Who is heard", self.choices)
+        super().__init__("Who is heard", self.choices, None)
         self._state, self._directions = state, list(_DIRECTIONS.values())
         self.choices.chosen.connect(lambda index: state.change(direction=self._directions[index]))
         state.settings_changed.connect(self._show)

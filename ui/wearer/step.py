@@ -21,7 +21,8 @@ class Step(QWidget):
         self.text, self.result = paragraph(), paragraph()
 
     def lay_out(self, *items: QWidget | QLayout) -> None:
-        self.setLayout(column(self.text, *items, self.result, spacing=12))
+        self.body = column(self.text, *items, self.result, None, spacing=12)
+        self.setLayout(self.body)
         self.result.hide()
 
     @property

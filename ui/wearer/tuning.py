@@ -76,7 +76,8 @@ class Tuning(QWidget):
             down.setEnabled(value > -TUNING_DB[key])
             up.setEnabled(value < TUNING_DB[key])
         self.reset.setEnabled(fitting != as_prescribed(fitting))
-        self._by_hand.setEnabled(not comparing)
+        # Its figures would give A and B away.
+        self._by_hand.setVisible(not comparing)
         self._answers.setVisible(comparing)
         self.compare.setText("Cancel" if comparing else "Start")
 

@@ -32,7 +32,7 @@ class SimpleView(QWidget):
         self._scroll = scrolling(column(*self._pages))
         self._large = QWidget()
         self._large.setProperty("large", True)
-        self._large.setLayout(column(self.banner, self._scroll, self.guide.buttons))
+        self._large.setLayout(column(self.banner, self._scroll, self.home.buttons, self.guide.buttons))
         notice = paragraph("A research prototype, not a medical device. It gives no diagnosis.", "muted")
         top = row(self.people, None, self.sound, self.demo, self.researcher)
         self.setLayout(column(top, self._large, notice, margin=12))
@@ -52,7 +52,8 @@ class SimpleView(QWidget):
         self.setFocus()
         for each in self._pages:
             each.setVisible(each is page)
-        self.guide.buttons.setVisible(page is self.guide)
+        for owner in (self.home, self.guide):
+            owner.buttons.setVisible(page is owner)
         self._scroll.verticalScrollBar().setValue(0)
         if page is self.guide:
             self.guide.begin()

@@ -27,7 +27,7 @@ class DevicesStep(Step):
     def __init__(self, state: AppState, listen: ListenScreen) -> None:
         super().__init__(state, listen)
         self.text.setText(
-            "Plug in your microphones and wired earphones. Setting up takes about ten minutes, and any step can be skipped."
+            "Plug in your microphones and wired earphones. Setting up takes ten minutes. Any step can be skipped."
         )
         self.name = named(QLineEdit(maxLength=LONGEST_NAME, placeholderText="For your profile"), "Your name")
         self.input, self.output = combo("Microphones"), combo("Earphones")
@@ -117,7 +117,7 @@ class TapStep(Step):
                     self._assign(*self._taps)
         self.text.setText(
             (
-                "Put the microphones on. With a fingertip, tap the one at your LEFT ear. If there are several, tap the front one.",
+                "Put the microphones on. Tap the one at your LEFT ear, or the front one if there are several.",
                 "Got it. Now tap the one at your RIGHT ear.",
                 "Both microphones were found.",
             )[len(self._taps)]
