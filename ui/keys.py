@@ -23,6 +23,8 @@ _PLAIN = (Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ShiftModifier)
 def move_focus(top: QWidget, forwards: bool) -> bool:
     """Go by the layouts. Qt goes by the order in which widgets were made, and reordering that can trap the focus."""
     stops, focus = list(_stops(top)), QApplication.focusWidget()
+    if not stops:
+        return False
     here = next((index for index, stop in enumerate(stops) if focus and stop.isAncestorOf(focus)), -forwards)
     reason = Qt.FocusReason.TabFocusReason if forwards else Qt.FocusReason.BacktabFocusReason
     stops[(here + (1 if forwards else -1)) % len(stops)].setFocus(reason)

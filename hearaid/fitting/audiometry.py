@@ -1,5 +1,6 @@
 """Pure-tone thresholds by ZEST (King-Smith et al. 1994), with catch trials. It knows nothing of time or sound."""
 
+import math
 import random
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field
@@ -29,6 +30,7 @@ _MOST_SLIPS, _MOST_SLIP_SHARE = 7, 0.2
 _FEWEST_CONFIRMED = 3
 _ASYMMETRY_DB = 15
 
+_TOO_FEW = "Too few tones were heard for a reliable result. Check the earphones, and please see an audiologist."
 UNRELIABLE = (
     "The answers did not follow the tones, so the result is unreliable and is not used. "
     "Rest, and try again: press only when you hear the beeps."
@@ -54,10 +56,25 @@ class Result:
     checks: int = 0
     slips: int = 0
     """Of the `checks`, the silences that were answered and the easy tones that were not."""
+    trials: int = 0
+    presses: int = 0
+    evidence: float = 0.0
+    """The log Bayes factor of a listener who follows the tones, over one who presses at any fixed rate."""
+
+    @property
+    def careless(self) -> bool:
+        """Whether there is no point in going on."""
+        return self.slips >= _MOST_SLIPS and self.slips > _MOST_SLIP_SHARE * self.checks
 
     @property
     def reliable(self) -> bool:
-        return self.slips < _MOST_SLIPS or self.slips <= _MOST_SLIP_SHARE * self.checks
+        return not self.careless and self.evidence > 0 and max(self.confirmed) >= _FEWEST_CONFIRMED
+
+    def weigh(self, pressed: bool, chance: float) -> None:
+        """`chance` is that of a press, as the model saw it beforehand."""
+        rate = (self.presses + 1) / (self.trials + 2)
+        self.evidence += math.log(chance / rate if pressed else (1 - chance) / (1 - rate))
+        self.trials, self.presses = self.trials + 1, self.presses + pressed
 
     def heard(self, ear: int) -> list[float]:
         return [level for hertz, level in self.thresholds[ear].items() if (ear, hertz) not in self.unheard]
@@ -70,15 +87,12 @@ class Result:
             else {}
             for ear, found in enumerate(self.thresholds)
         ]
-        return Audiogram.from_points(name, *ears) if self.reliable and any(ears) else None
+        return Audiogram.from_points(name, *ears) if self.reliable else None
 
     def advice(self) -> list[str]:
         if not self.reliable:
-            return [UNRELIABLE]
-        if self.audiogram("") is None:
-            return [
-                "Too few tones were heard for a reliable result. Check the earphones, and please see an audiologist."
-            ]
+            few = not self.careless and 2 * len(self.unheard) >= sum(map(len, self.thresholds))
+            return [_TOO_FEW if few else UNRELIABLE]
         left, right = self.thresholds
         differences = [left[hertz] - right[hertz] for hertz in sorted(left)]
         found = [
@@ -114,7 +128,7 @@ class Audiometry:
             self.trial = self._trials.send(heard)
         except StopIteration:
             self.trial = None
-        if not self.result.reliable:
+        if self.result.careless:
             self.trial = None
 
     def _both_ears(self) -> Generator[Trial, bool, None]:
@@ -128,6 +142,7 @@ class Audiometry:
         while due:
             pressed = yield Trial(ear, hertz, None)
             self._count(pressed)
+            self.result.weigh(pressed, _SLIPS)
             due += 1 if pressed else -1
 
     def _count(self, slipped: bool) -> None:
@@ -146,6 +161,7 @@ class Audiometry:
             most = max(most, level + MOST_STEP_DB)
             heard = yield Trial(ear, hertz, level)
             chance = _SLIPS + (1 - 2 * _SLIPS) / (1 + np.exp((_GRID - level) / _SPREAD_DB))
+            self.result.weigh(heard, float(belief @ chance))
             belief = belief * (chance if heard else 1 - chance)
             belief /= belief.sum()
             estimate = _median(belief)

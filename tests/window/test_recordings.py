@@ -115,6 +115,7 @@ def test_bad_files_get_one_message_and_nothing_is_lost(user, scene, tmp_path):
     user.open_scene(scene)
     take = user.process()
     (tmp_path / "<i>notes.wav").write_text("not sound")
+    user.will_answer("Discard them")
     user.open(tmp_path / "<i>notes.wav")
     assert "<i>notes.wav is not an audio file" in user.banner.text()
     user.will_choose(scene.target)

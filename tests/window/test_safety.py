@@ -125,7 +125,7 @@ def test_every_dialog_shows_that_sound_is_live_and_can_mute_it(user, show):
     assert user.window.sound.sign.text() == "No sound"
 
 
-def test_quitting_asks_about_unsaved_results_but_not_about_a_demos(user, scene):
+def test_quitting_or_opening_another_recording_asks_about_unsaved_results_but_not_about_a_demos(user, scene):
     user.open_scene(scene)
     user.project.process([user.state.settings], demo=True)
     user.settle()
@@ -134,3 +134,6 @@ def test_quitting_asks_about_unsaved_results_but_not_about_a_demos(user, scene):
     asked = user.will_answer("Cancel")
     assert not user.window.close()
     assert asked == ["Unsaved results"] and user.window.isVisible()
+    asked = user.will_answer("Cancel")
+    user.open(scene.calibration)
+    assert asked == ["Unsaved results"] and user.project.takes
