@@ -71,7 +71,9 @@ def test_each_person_gets_their_own_back_and_no_one_elses(window, monkeypatch, c
     state.set_audiogram(N3)
     state.set_gear(Gear(output="Buds, ALSA", output_db=118))
     state.set_devices(Choice(output="Buds, ALSA"))
+    view.home.who.choices.buttons[0].click()
     view.home.situation.choices.buttons[2].click()
+    assert state.settings.talkers.width_degrees == 30
     view.home.softer.click()
     mine = state.profile
     assert (mine.settings.strength, mine.volume_db) == (load_settings("crowd").strength, -2)

@@ -10,8 +10,12 @@ from hearaid_ui.common.widgets import Card
 from hearaid_ui.wearer.parts import Choices, paragraph, say
 
 SITUATIONS = {None: "Everyday", "quiet-room": "Quiet room", "crowd": "Restaurant", "machine-noise": "Car or machine"}
-_DIRECTIONS = {"Whoever talks": None, "Ahead": 0.0, "On my left": -60.0, "On my right": 60.0}
-_PERSONAL = ("fitting", "direction")
+_WIDTHS = {
+    "Ahead": (30.0, "Only the person you face."),
+    "My table": (75.0, "Whoever talks in front of you, or a little to one side."),
+    "Everyone": (180.0, "Every voice near you, also from behind."),
+}
+_PERSONAL = ("fitting", "direction", "talkers")
 """What no situation changes."""
 
 
@@ -47,13 +51,24 @@ class SituationCard(Card):
 
 class WhoCard(Card):
     def __init__(self, state: AppState) -> None:
-        self.choices = Choices(list(_DIRECTIONS), 2)
-        super().__init__("Who is heard", self.choices, None)
-        self._state, self._directions = state, list(_DIRECTIONS.values())
-        self.choices.chosen.connect(lambda index: state.change(direction=self._directions[index]))
+        self.choices, self.note = Choices(list(_WIDTHS), 3), paragraph(role="muted")
+        super().__init__("Who is heard", self.choices, self.note, None)
+        self._state, self._widths = state, [width for width, _ in _WIDTHS.values()]
+        self.choices.chosen.connect(self._choose)
         state.settings_changed.connect(self._show)
         self._show()
 
+    def _choose(self, index: int) -> None:
+        self._state.change(direction=None, talkers={"width_degrees": self._widths[index], "shut_out_degrees": None})
+
     def _show(self) -> None:
-        direction = self._state.settings.direction
-        self.choices.show_choice(self._directions.index(direction) if direction in self._directions else None)
+        settings = self._state.settings
+        width, plain = (
+            settings.talkers.width_degrees,
+            (settings.direction, settings.talkers.shut_out_degrees) == (None, None),
+        )
+        chosen = self._widths.index(width) if plain and width in self._widths else None
+        self.choices.show_choice(chosen)
+        self.note.setText(
+            "Your own choice of directions is in use." if chosen is None else [*_WIDTHS.values()][chosen][1]
+        )
