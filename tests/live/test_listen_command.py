@@ -14,6 +14,7 @@ from hearaid.audio.writing import write_audio
 from hearaid.cli.main import main
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import STANDARD_AUDIOGRAMS
+from hearaid.fitting.dose import a_weighted_dbfs
 from hearaid.fitting.reader import write_audiogram
 from hearaid.live.controller import Listener
 from hearaid.metrics.scores import sdr
@@ -98,6 +99,9 @@ def test_devices_are_listed_and_one_microphone_is_listened_to(start_jack, cafe, 
     report = json.loads(capsys.readouterr().out)
     assert (report["output"], report["learner_restarts"]) == (aid.key, 0)
     assert aid.heard.data.any()
+    played = np.trim_zeros(aid.heard.data[:, 0])[:, None]
+    assert report["output_db"] == pytest.approx(a_weighted_dbfs(played, 32000)[0] + 100, abs=4)
+    assert report["dose_percent"] > 0
     assert load_choice().input == aid.key
 
 

@@ -33,6 +33,8 @@ class Number(QDoubleSpinBox):
         return f"{value:.12g}"
 
     def valueFromText(self, text: str) -> float:
+        if self.specialValueText() and text.strip().casefold() in ("", self.specialValueText().casefold()):
+            return self.minimum()
         try:
             return float(text.replace(",", "."))
         except ValueError:
@@ -107,7 +109,14 @@ class SettingsForm(QWidget):
             return choice, ""
         number, limits = _number(field)
         number.setMinimumWidth(80)
-        number.valueChanged.connect(lambda value: self.edited.emit(key, round(value) if number.whole else value))
+        low = number.minimum()
+        if type(None) in get_args(field.annotation):
+            # One step under the range stands for no value.
+            number.setMinimum(low - 1)
+            number.setSpecialValueText("None")
+        number.valueChanged.connect(
+            lambda value: self.edited.emit(key, None if value < low else round(value) if number.whole else value)
+        )
         return number, limits
 
     def show_values(self, values: Mapping[str, Any]) -> None:
@@ -118,4 +127,4 @@ class SettingsForm(QWidget):
                 elif isinstance(editor, QComboBox):
                     editor.setCurrentText(str(values[key]))
                 else:
-                    editor.setValue(values[key])
+                    editor.setValue(editor.minimum() if values[key] is None else values[key])

@@ -55,6 +55,8 @@ class Guide(QWidget):
         self._leave_step()
 
     def show_status(self, status: Status) -> None:
+        if self._listen.listener.wanted and self.isVisible():
+            self._open()
         step, obstacle = self.step, self.step.obstacle(status)
         say(self.obstacle, obstacle, "info")
         if obstacle:
@@ -83,7 +85,8 @@ class Guide(QWidget):
         if index == len(self.steps):
             self._state.keep(guided=True)
             self.finished.emit()
-            self._listen.toggle()
+            if not self._listen.listener.wanted:
+                self._listen.toggle()
             return
         self._index = index
         self.count.setText(f"Step {index + 1} of {len(self.steps)}")
