@@ -1,4 +1,4 @@
-"""How far the measured gain for speech at 65 dB SPL is from NAL-R, in third octaves from 250 Hz to 6 kHz."""
+"""How far the measured gain for speech at 65 dB SPL is from NAL-RP, in third octaves from 250 Hz to 6 kHz."""
 
 import argparse
 
