@@ -137,6 +137,7 @@ def set_up(wearer):
         return step.panel.check is None
 
     wearer.wait(take_the_check)
+    assert step.use.isVisible(), step.advice.text()
     wearer.click(step.use)
     found = wearer.state.audiogram
     assert found.at(found.frequencies) == pytest.approx(EARS.at(found.frequencies), abs=5)
