@@ -29,7 +29,7 @@ from hearaid.offline.job import Job, Sound, as_source, check_samples, make_job
 from hearaid.offline.pipeline import Pipeline
 from hearaid.offline.result import Result
 from hearaid.scenes.contents import turn_taking_beside
-from hearaid.settings.presets import Preset, changed, load_settings
+from hearaid.settings.presets import Preset, settings_for
 from hearaid.settings.schema import Settings
 from hearaid.threads import without_blas_threads
 
@@ -77,8 +77,7 @@ def enhance(
     """
     started = time.perf_counter()
     _check_kinds(full_scale_db, output=output, preset=preset, layout=layout, audiogram=audiogram)
-    changes = {key: value for key, value in {"method": method, **settings}.items() if value is not None}
-    chosen = changed(preset, **changes) if isinstance(preset, Settings) else load_settings(preset, **changes)
+    chosen = settings_for(preset, method=method, **settings)
     source = as_source(mixture, rate, "The recording")
     if rate is not None and checked_rate(rate, "The recording") != source.rate:
         raise InputError(f"The recording's file has the sample rate {source.rate}, not {rate}; leave the rate out.")
@@ -150,11 +149,12 @@ def reference_for(clean: Source, job: Job) -> Source:
 
 @without_blas_threads()
 def scores_of(clean: Any, heard: Any, enhanced: Any, talk: TurnTaking | None = None) -> dict[str, Any]:
-    from hearaid.metrics.conversation import Spliced, partner_levels
+    from hearaid.metrics.conversation import partner_levels
+    from hearaid.metrics.measures import scored_part
     from hearaid.metrics.scores import score
 
     if talk:
-        clean, heard, enhanced = (Spliced(sound, talk.wearer_spans) for sound in (clean, heard, enhanced))
+        clean, heard, enhanced = (scored_part(sound, talk) for sound in (clean, heard, enhanced))
     before, after = asdict(score(clean, heard, rate=clean.rate)), asdict(score(clean, enhanced, heard, clean.rate))
     gain = {key: after[key] - value for key, value in before.items() if value is not None}
     if talk:

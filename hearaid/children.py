@@ -12,6 +12,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any
 
 _CORES = os.sched_getaffinity(0) if sys.platform == "linux" else set()
+_BYTES_PER_WORKER = 700_000_000
 
 
 def spawn(entry: str, *arguments: Any) -> BaseProcess:
@@ -42,6 +43,13 @@ def on_termination(handler: Callable[..., object]) -> Callable[[], object]:
 def cores() -> int:
     """How many cores this program may use."""
     return len(_CORES) or os.cpu_count() or 1
+
+
+def workers_that_fit() -> int:
+    """How many recordings to work on at a time: one on each core, or fewer if memory is short."""
+    import psutil
+
+    return max(1, min(cores(), psutil.virtual_memory().available // _BYTES_PER_WORKER))
 
 
 def leave_a_core(leave: bool = True) -> None:

@@ -25,6 +25,7 @@ LAYERS = [
     ["scenes"],
     ["api"],
     ["workbench"],
+    ["study"],
     ["cli"],
     ["__init__", "__main__"],
 ]

@@ -26,13 +26,15 @@ def safe_gain(blocks: Iterable[Audio]) -> float:
     return 1.0 if peak <= 1 else _HIGHEST_PEAK / peak
 
 
-def write_result(path: PathLike, blocks: Iterable[Audio], rate: int, samples: int, force: bool = False) -> float:
+def write_result(
+    path: PathLike, blocks: Iterable[Audio], rate: int, samples: int, force: bool = False, pcm16: bool = False
+) -> float:
     """Write stereo sound of about this length where the user asked for it, and return the gain that it needed."""
     path = Path(path)
     check_output(path, samples=2 * samples, force=force)
     with closing(Spool(rate, 2, path.absolute().parent)) as sound, atomic_output(path, force) as scratch:
         gain = safe_gain(sound.extend(blocks).blocks())
-        encode(scratch, Scaled(sound, gain), path)
+        encode(scratch, Scaled(sound, gain), path, pcm16)
         while is_lossy(path) and (further := safe_gain(open_audio(scratch).blocks())) < 1:
             gain *= further * _LOSSY_STEP
             encode(scratch, Scaled(sound, gain), path)

@@ -59,9 +59,10 @@ def is_lossy(path: Path) -> bool:
     return _format(path)[0] == "OGG"
 
 
-def encode(scratch: Path, source: Source, path: Path) -> None:
+def encode(scratch: Path, source: Source, path: Path, pcm16: bool = False) -> None:
     """Write into `scratch` the file that is to become `path`."""
     kind, subtype = _format(path, source.samples * source.channels)
+    subtype = "PCM_16" if pcm16 else subtype
     try:
         with soundfile.SoundFile(native(scratch), "w", source.rate, source.channels, subtype, format=kind) as file:
             for block in source.blocks(_BLOCK):

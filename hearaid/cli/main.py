@@ -17,8 +17,9 @@ COMMANDS = {
     "demo": "enhance a simulated scene, with no hardware",
     "devices": "list the sound devices",
     "audiogram": "show the thresholds that an audiogram file is read as",
-    "compare": "run several methods on one recording",
-    "simulate": "make a scene to test with",
+    "compare": "run several methods on one recording or many scenes",
+    "score": "score sound that was made elsewhere",
+    "simulate": "make a scene to test with, or a set of them",
 }
 
 

@@ -49,11 +49,15 @@ def add_options(parser: argparse.ArgumentParser, method: bool = True) -> None:
     group.add_argument("--layout", metavar="NAME|FILE", help="which microphone is on which channel")
     group.add_argument("--strength", type=float, metavar="0..1", help="from natural to most suppression")
     group.add_argument("--direction", type=float, metavar="DEGREES", help="the talker to favour; negative is left")
-    group.add_argument("--audiogram", type=Path, metavar="FILE", help="amplify for this hearing loss (CSV, xlsx, JSON)")
-    group.add_argument("--listener", metavar="NAME", help="whose audiogram, if the file holds several")
-    group.add_argument("--full-scale-db", type=float, metavar="SPL", help="the level of an RMS of 1.0 (default 100)")
+    add_listener_options(group.add_argument)
     group.add_argument("--seed", type=int, metavar="N", help="starts the random numbers")
     group.add_argument("--json", action="store_true", help="print one JSON object on standard output")
+
+
+def add_listener_options(add: Callable[..., object]) -> None:
+    add("--audiogram", type=Path, metavar="FILE", help="amplify for this hearing loss (CSV, xlsx, JSON)")
+    add("--listener", metavar="NAME", help="whose audiogram, if the file holds several")
+    add("--full-scale-db", type=float, metavar="SPL", help="the level of an RMS of 1.0 (default 100)")
 
 
 def add_noise_options(parser: argparse.ArgumentParser) -> None:

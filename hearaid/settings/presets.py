@@ -67,6 +67,12 @@ def changed(settings: Settings, **changes: Any) -> Settings:
     return validated(Settings, _merged(settings.model_dump(), _asked(changes)), "Settings") if changes else settings
 
 
+def settings_for(preset: Preset | Settings | None = None, **changes: Any) -> Settings:
+    """From the keywords of `hearaid.enhance`, in which None stands for a setting that is not given."""
+    changes = {key: value for key, value in changes.items() if value is not None}
+    return changed(preset, **changes) if isinstance(preset, Settings) else load_settings(preset, **changes)
+
+
 def changes_from_defaults(settings: Settings) -> dict[str, Any]:
     """What `load_settings` needs as keywords to give these settings again."""
     return _differences(load_settings().model_dump(), settings.model_dump())

@@ -14,25 +14,22 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import psutil
-
 from hearaid.api import enhance
 from hearaid.array.layouts import load_layout
 from hearaid.audio.files import open_audio
-from hearaid.children import cores
+from hearaid.children import workers_that_fit
 from hearaid.errors import Cancelled, InputError
 from hearaid.fitting.reader import given_audiogram
 from hearaid.folders import make_folder
 from hearaid.methods.registry import declared, method_version
 from hearaid.offline.job import files_of
 from hearaid.outputs import is_own
-from hearaid.settings.presets import changed, load_settings
+from hearaid.settings.presets import settings_for
 from hearaid.settings.schema import Settings
 from hearaid.storage import identity
 from hearaid.versions import code_version
 from hearaid.workbench.jobs import Job, Outcome
 
-_BYTES_PER_JOB = 700_000_000
 _POLL_SECONDS = 0.1
 
 
@@ -65,7 +62,7 @@ def run_batch(
 
     events: queue.SimpleQueue[Outcome] = queue.SimpleQueue()
     stop, total, done = threading.Event(), sum(weights.values()), 0.0
-    workers = min(workers or _workers(), len(weights)) or 1
+    workers = min(workers or workers_that_fit(), len(weights)) or 1
     with ThreadPoolExecutor(workers) as pool:
         try:
             for index in weights:
@@ -86,16 +83,12 @@ def run_batch(
     return [outcomes[index] for index in range(len(jobs))]
 
 
-def _workers() -> int:
-    return max(1, min(cores(), psutil.virtual_memory().available // _BYTES_PER_JOB))
-
-
 def _checked(options: dict[str, Any]) -> dict[str, Any]:
     """A mistake in what all jobs share is reported once, before any of them starts."""
     options = {key: value for key, value in options.items() if value is not None}
     preset = options.pop("preset", None)
     changes = {key: options.pop(key) for key in Settings.model_fields if key in options}
-    options["preset"] = changed(preset if isinstance(preset, Settings) else load_settings(preset), **changes)
+    options["preset"] = settings_for(preset, **changes)
     declared(options["preset"].method)
     if "noise" in options:
         open_audio(options["noise"])

@@ -20,7 +20,7 @@ from hearaid.audio.writing import check_output
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import FULL_SCALE_DB, file_levels
-from hearaid.metrics.conversation import Spliced
+from hearaid.metrics.measures import scored_part
 from hearaid.metrics.scores import sdr, sdr_over_time
 from hearaid.metrics.turn_taking import TurnTaking
 from hearaid.offline.amplifying import fitted
@@ -28,7 +28,8 @@ from hearaid.offline.job import check_samples, make_job
 from hearaid.offline.result import Result
 from hearaid.settings.presets import load_settings
 from hearaid.settings.schema import Settings
-from hearaid.workbench.compare import figures, warm_up
+from hearaid.workbench.bench import warm_up
+from hearaid.workbench.figures import figures
 from hearaid.workbench.opening import track
 from hearaid.workbench.session import SavedResult, Session
 from hearaid.workbench.takes import Insight, Take
@@ -64,7 +65,7 @@ def make_takes(
 
         try:
             if timed:
-                warm_up(source, settings.method, options | {"preset": settings})
+                warm_up(make_job(settings, source, **options))
             watch = None if timed or clean is None else steps.__setitem__
             result = enhance(
                 source, preset=settings, output=file, progress=advance, iteration=watch, views=not timed, **options
@@ -135,13 +136,9 @@ def _assessed(session: Session, saved: SavedResult, clean: Source | None) -> Tak
     return Take(saved, track(after), track(before), figures(heard, output, scores, saved.seconds), *curves)
 
 
-def _scored_part(sound: Source, talk: TurnTaking | None) -> Spliced:
-    return Spliced(sound, talk.wearer_spans if talk else ())
-
-
 def _sdr_curve(clean: Source, sound: Source, talk: TurnTaking | None) -> tuple[Array, Array]:
-    reference = _scored_part(clean, talk)
-    times, values = sdr_over_time(cast(Array, reference), cast(Array, _scored_part(sound, talk)), clean.rate)
+    reference = scored_part(clean, talk)
+    times, values = sdr_over_time(cast(Array, reference), cast(Array, scored_part(sound, talk)), clean.rate)
     return reference.clock(times), values
 
 
@@ -150,8 +147,8 @@ def _insight(
 ) -> Insight:
     iterations = None
     if steps and clean is not None:
-        first_piece = _scored_part(Excerpt(at_rate(clean, RATE), 0, len(next(iter(steps.values())))), talk).read()
-        estimates = (_scored_part(ArraySource(audio, RATE), talk).read() for audio in steps.values())
+        first_piece = scored_part(Excerpt(at_rate(clean, RATE), 0, len(next(iter(steps.values())))), talk).read()
+        estimates = (scored_part(ArraySource(audio, RATE), talk).read() for audio in steps.values())
         iterations = np.array(list(steps)), np.array([sdr(first_piece, audio) for audio in estimates])
     outputs = [file.with_stem(f"{file.stem}-{number}") for number in range(len(result.outputs))]
     for path, audio in zip(outputs, result.outputs, strict=True):

@@ -8,7 +8,7 @@ import soundfile
 from hearaid.audio.source import ArraySource
 from hearaid.cli.main import main
 from hearaid.metrics.scores import sdr
-from hearaid.workbench.compare import figures
+from hearaid.workbench.figures import figures
 from hearaid.workbench.table import Row, write_csv
 
 

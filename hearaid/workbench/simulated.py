@@ -1,0 +1,32 @@
+"""A recording through the live engine on the simulated clock, as a result like any other."""
+
+from collections.abc import Callable
+
+from hearaid.audio.resampling import at_rate
+from hearaid.audio.source import Excerpt, Source
+from hearaid.audio.spool import Spool
+from hearaid.errors import InputError
+from hearaid.offline.job import Job
+from hearaid.settings.presets import changed
+
+
+def listened(job: Job, progress: Callable[[float], None]) -> tuple[Source, int, list[str]]:
+    """The ears' sound with no fitting or volume, its delay in samples, and warnings.
+
+    The delay is taken out, so the sound ends that much before the recording.
+    """
+    from hearaid.live.clock import SimulatedClock
+
+    mixture, rate, noise = Excerpt(job.mixture, 0, job.samples), job.mixture.rate, None
+    if job.noise is not None:
+        noise = at_rate(job.noise, rate).read()
+    elif job.noise_span:
+        noise = mixture.read(*(round(rate * time) for time in job.noise_span))
+    clock = SimulatedClock(rate, job.layout, changed(job.settings, fitting={"cancel_feedback": False}), noise)
+    if clock.delay >= job.samples:
+        raise InputError(f"The recording is shorter than the delay, {clock.delay / rate:.3f} s.")
+    sound = Spool(rate, 2)
+    for block in mixture.blocks(rate):
+        progress(sound.samples / job.samples)
+        sound.append(clock.process(block))
+    return Excerpt(sound, clock.delay, job.samples), clock.delay, [*mixture.notes, *clock.report["warnings"]]
