@@ -19,6 +19,10 @@ _WEARER = 0.05
 _HABIT_SECONDS = 6.0
 """Turns begin where they have been in this much of the latest talk, as often as where the prior has them."""
 _SUREST = 60.0
+_RESTLESSNESS = np.array([1e-3, 0.1, 1.0])
+"""From a head in a clamp before one talker, to a conversation."""
+_CHANCE_FIT = 0.03
+"""In each frame, the restless model gains about this much on a still talker, by following the crowd."""
 
 
 class Floor:
@@ -27,12 +31,10 @@ class Floor:
     def __init__(self, degrees: Array, prior: Array) -> None:
         self.degrees, self._prior = degrees, prior / prior.sum()
         self._habit = self._prior.copy()
-        self._drift = np.eye(len(degrees) + 1)
         turns = np.exp(-apart(degrees[:, None], degrees) / _DRIFT)
+        self._drift = np.eye(len(degrees) + 1)
         self._drift[:-1, :-1] = turns / turns.sum(1, keepdims=True)
         self._state = np.stack([0 * self._beginnings(), self._beginnings()])
-        self._same = np.array([[(1 - _PAUSE) * (1 - _INTERRUPT), _RESUME], [_PAUSE, 1 - _RESUME - _BEGIN]])
-        self._leaving = np.array([(1 - _PAUSE) * _INTERRUPT, _BEGIN])
         self._near = np.interp(apart(degrees[:, None], degrees), [0, 5, 10], [1, 0.7, 0])
 
     def _beginnings(self) -> Array:
@@ -40,28 +42,49 @@ class Floor:
 
     def filter(self, evidence: Array) -> Array:
         """(frames, 2, places): the posteriors given all frames so far, from log likelihood ratios (frames, places)."""
-        beginnings, posteriors = self._beginnings(), np.empty((len(evidence), *self._state.shape))
-        for posterior, likelihood in zip(posteriors, _likelihoods(evidence), strict=True):
-            posterior[:] = self._same @ self._state @ self._drift
-            posterior[0] += (self._leaving @ self._state).sum() * beginnings
-            posterior[0] *= likelihood
-            posterior /= posterior.sum()
-            self._state = posterior
-        talk = posteriors[:, 0, :-1].sum(0) / (_HABIT_SECONDS * FRAME_RATE)
+        posteriors, _ = self._forward(_likelihoods(evidence), self._state, np.ones(1))
+        self._state = posteriors[-1, 0]
+        talk = posteriors[:, 0, 0, :-1].sum(0) / (_HABIT_SECONDS * FRAME_RATE)
         self._habit = (self._habit + talk) / (1 + talk.sum())
-        return posteriors
+        return posteriors[:, 0]
 
     def smooth(self, evidence: Array) -> Array:
-        """As `filter`, but each frame's posterior is also given the frames that follow."""
-        beginnings, posteriors = self._beginnings(), self.filter(evidence)
-        ahead = np.ones(self._state.shape)
-        for posterior, likelihood in zip(posteriors[::-1], _likelihoods(evidence)[::-1], strict=True):
+        """As `filter` for a stretch by itself, but each frame's posterior is also given the frames that follow.
+
+        How restless the head and the conversation are is chosen by likelihood, so that a still talker stays put.
+        """
+        likelihoods, beginnings = _likelihoods(evidence), self._beginnings()
+        posteriors, fits = self._forward(likelihoods, np.stack([0 * beginnings, beginnings]), _RESTLESSNESS)
+        best = int(np.argmax(fits - _CHANCE_FIT * len(evidence) * _RESTLESSNESS**0.25))
+        same, drift, leaving = (each[best] for each in self._transitions(_RESTLESSNESS))
+        posteriors, ahead = posteriors[:, best], np.ones(self._state.shape)
+        for posterior, likelihood in zip(posteriors[::-1], likelihoods[::-1], strict=True):
             posterior *= ahead
-            posterior /= posterior.sum()
             ahead[0] *= likelihood
-            ahead = self._same.T @ ahead @ self._drift.T + self._leaving[:, None] * (beginnings @ ahead[0])
+            ahead = same.T @ ahead @ drift.T + leaving[:, None] * (beginnings @ ahead[0])
             ahead = ahead / ahead.max() + 1e-100
-        return posteriors
+        return posteriors / posteriors.sum((1, 2), keepdims=True)
+
+    def _transitions(self, restlessness: Array) -> tuple[Array, Array, Array]:
+        """For each restlessness: between talking and pausing in one place, between places, and out of a place."""
+        leaving = restlessness[:, None] ** 2 * [(1 - _PAUSE) * _INTERRUPT, _BEGIN]
+        same = np.tile([[1 - _PAUSE, _RESUME + _BEGIN], [_PAUSE, 1 - _RESUME - _BEGIN]], (len(leaving), 1, 1))
+        same[:, 0] -= leaving
+        still = np.eye(len(self._drift))
+        return same, still + restlessness[:, None, None] * (self._drift - still), leaving
+
+    def _forward(self, likelihoods: Array, state: Array, restlessness: Array) -> tuple[Array, Array]:
+        """(frames, restlessness, 2, places), and the log likelihood of each restlessness."""
+        same, drift, leaving = self._transitions(restlessness)
+        beginnings, leaving = self._beginnings(), leaving[:, None]
+        posteriors, totals = np.empty((len(likelihoods), len(same), *state.shape)), []
+        for posterior, likelihood in zip(posteriors, likelihoods, strict=True):
+            posterior[:] = same @ state @ drift
+            posterior[:, 0] += (leaving @ state).sum(2) * beginnings
+            posterior[:, 0] *= likelihood
+            totals.append(posterior.sum((1, 2), keepdims=True))
+            state = np.divide(posterior, totals[-1], out=posterior)
+        return posteriors, np.log(totals).sum((0, 2, 3))
 
     def directions(self, posteriors: Array) -> tuple[Array, Array]:
         """For each frame, the partner's likeliest direction, and the chance that they are within 10° of it."""

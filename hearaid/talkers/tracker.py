@@ -32,7 +32,7 @@ _BIAS = 0.6
 _REFRESH_FRAMES = 8
 _UNPLACED_LOADING = (0.02, 0.6)
 """For a microphone whose place had to be learned: when it has been, and more before."""
-_OWN_VOICE_DB = 6.0
+_OWN_VOICE_DB = 5.0
 """At their own ears, people are at least this much louder than their partners."""
 
 
@@ -88,6 +88,7 @@ class Tracker:
         outside = audible(self.layout) & (apart(DEGREES[:, None], DEGREES[self.sector]).min(1) >= 15)
         self._places = np.r_[np.flatnonzero(self.sector), MOUTH]
         self._strangers = np.flatnonzero(outside & (DEGREES % 15 == 0))
+        self._central = np.append(np.abs(DEGREES[self.sector]) <= 5, True)
         self._prior = prior[self.sector]
         self.floor = Floor(DEGREES[self.sector], self._prior)
         self._background = np.zeros(len(self._places) + len(self._strangers), np.float32)
@@ -161,7 +162,7 @@ class Tracker:
         whole, stranger = self._evidence(white)
         peaks = self._peaks(spectra)
         evidence = whole[:, : len(self._places)] - _BIAS
-        evidence[:, -1] += self._own_voice_odds(peaks)
+        evidence[:, -1] = evidence[:, self._central].max(1) + self._own_voice_odds(peaks)
         posteriors = self.floor.filter(evidence)
         degrees, sure = self.floor.directions(posteriors)
         talking, wearer = posteriors[:, 0, :-1].sum(1), posteriors[:, :, -1].sum(1)
@@ -187,7 +188,7 @@ class Tracker:
         """A partner straight ahead is much like the mouth, so only a softer partner shows whose a voice is."""
         if self._partner_frames < FRAME_RATE / 2 or not self.layout.binaural:
             return np.full(len(peaks), -np.inf)
-        return np.minimum(peaks - self._partner_db - _OWN_VOICE_DB, 3)
+        return np.minimum(0.35 * (peaks - self._partner_db - _OWN_VOICE_DB), 1.5)
 
     def _count_voices(self, posteriors: Array, evidence: Array) -> None:
         others = evidence[:, len(self._places) :]

@@ -1,0 +1,105 @@
+"""The tracker over a recording, where each frame's direction can also draw on the frames that follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from hearaid.array.layout import Layout
+from hearaid.array.steering import DEGREES, STFT, placed
+from hearaid.arrays import Array, Audio, power
+from hearaid.settings.schema import Settings
+from hearaid.talkers.markov import FRAME_RATE, Floor
+from hearaid.talkers.tracker import Tracker
+
+_BLOCK = 32
+_FEWEST_FRAMES = 16
+_QUIET_SHARE = 0.35
+
+
+@dataclass(frozen=True)
+class Turns:
+    """Who talks in each frame of `steering.STFT`."""
+
+    posteriors: Array
+    """(frames, talking and pausing, the floor's places)."""
+    floor: Floor
+
+    @property
+    def talking(self) -> Array:
+        """The chance that a partner talks."""
+        return self.posteriors[:, 0, :-1].sum(1)
+
+    @property
+    def wearer(self) -> Array:
+        """The chance that the wearer holds the floor."""
+        return self.posteriors[:, :, -1].sum(1)
+
+    @property
+    def degrees(self) -> Array:
+        """Where the partner is, or last was."""
+        return self.floor.directions(self.posteriors)[0]
+
+    @property
+    def voices(self) -> Array:
+        """(DEGREES, frames): the chance that a partner talks there."""
+        chances = np.zeros((len(DEGREES), len(self.posteriors)), np.float32)
+        chances[np.isin(DEGREES, self.floor.degrees)] = self.posteriors[:, 0, :-1].T
+        return chances
+
+
+@dataclass(frozen=True)
+class Survey:
+    turns: Turns
+    evidence: Array
+    """(frames, the floor's places), from which `turns` were found."""
+    presence: Array
+    """(bins, frames): the chance that a partner's or the wearer's voice rules there."""
+    noise: Array
+    """(bins, channels): the noise's mean power."""
+
+
+class Surveyor:
+    """Made once for a recording and fed its pieces in order, so that the noise and the head carry over."""
+
+    def __init__(self, layout: Layout, settings: Settings, noise: Audio | None) -> None:
+        self._channels = placed(layout) or list(range(len(layout)))
+        self.tracker = Tracker(layout.keep(self._channels), settings)
+        if noise is not None:
+            spectra = STFT.forward(noise[:, self._channels])[..., 1:-2]
+            spectra = spectra[..., audible(spectra)]
+            if spectra.shape[2] >= _FEWEST_FRAMES:
+                self.tracker.calibrate(spectra)
+
+    def survey(self, mixture: Audio) -> Survey:
+        tracker, spectra = self.tracker, STFT.forward(mixture[:, self._channels])
+        heard = audible(spectra)
+        if not tracker.noise.frames and heard.sum() >= _FEWEST_FRAMES:
+            tracker.calibrate(spectra[..., quiet_frames(spectra, heard)])
+        evidence = np.zeros((len(heard), len(tracker.floor.degrees) + 1), np.float32)
+        evidence[~heard] = -np.inf
+        presence, noise = np.zeros(spectra.shape[::2], np.float32), [tracker.noise.powers]
+        for frames in np.array_split(np.flatnonzero(heard), -(-heard.sum() // _BLOCK)) if heard.any() else ():
+            track = tracker.update(spectra.take(frames, 2))
+            evidence[frames], presence[:, frames] = track.evidence, track.presence
+            noise.append(tracker.noise.powers.copy())
+        return Survey(Turns(tracker.floor.smooth(evidence), tracker.floor), evidence, presence, np.mean(noise, 0))
+
+
+def audible(spectra: Array) -> Array:
+    """The frames that are not digital silence, which would pass for very quiet noise."""
+    level = power(spectra[::4]).sum((0, 1), dtype=float)
+    return level > 1e-9 * level.mean()
+
+
+def quiet_frames(spectra: Array, among: Array) -> Array:
+    """Those of the marked frames that best stand in for a calibration."""
+    level = uniform_filter1d(np.log(power(spectra[: len(spectra) // 2]).sum(1) + 1e-30).mean(0), 3)
+    return among & (level <= np.quantile(level[among], _QUIET_SHARE))
+
+
+def spans(marked: Array, shortest: float = 0.0) -> list[list[float]]:
+    """The runs of marked frames in seconds, where gaps and runs under `shortest` seconds do not count."""
+    steady = uniform_filter1d(marked * 1.0, 2 * round(shortest * FRAME_RATE) + 1) > 0.5
+    runs = np.flatnonzero(np.diff(steady, prepend=False, append=False)).reshape(-1, 2)
+    return np.round(np.minimum(runs, len(marked) - 1) / FRAME_RATE, 2).tolist()
