@@ -53,7 +53,7 @@ def report(name: str, case: Case) -> None:
     scene = yardstick.load(case.scene)
     output, clock = listen(scene.mixture, scene.calibration, case.method, case.channels)
     scores = scene.score(output, SKIP, clock.delay)
-    print(yardstick.line(name, scores), f"  estimated {clock.report['estimated_snr_gain_db']} dB", flush=True)
+    print(yardstick.line(name, scores), f"  room down {clock.report['attenuation_db']:.1f} dB", flush=True)
     if start := case.newcomer:
         output = output[clock.delay :]
         full = level_db(scene.target, output, start + 4, len(output) / RATE)

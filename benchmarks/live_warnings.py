@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.reporting import table
 from hearaid.scenes.draw import draw_scene
-from tests.livedsp.rig import fitted_to_target, from_side
+from tests.livedsp.rig import from_side, learned_from
 from tests.livedsp.test_warnings import SOUNDS, warning_gain_db
 from training.corpus import load_corpus
 
@@ -25,7 +25,7 @@ def main() -> None:
         rng = np.random.default_rng(seed)
         spec = draw_scene(seed, seconds=6, snr_db=rng.uniform(-5, 5))
         scene = load_corpus(held_out=True).render(spec)
-        snapshot = fitted_to_target(scene)
+        snapshot = learned_from(scene)
         for name, dry in SOUNDS.items():
             sound = from_side(dry(), rng.uniform(-180, 180), spec)
             for above in ABOVE_DB:

@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from hearaid.array.health import find_faults, sound_channels
 from hearaid.array.layout import Layout
-from hearaid.array.polarity import find_reversed, reversal_line
-from hearaid.array.rigidity import phase_holds
 from hearaid.arrays import RATE, Audio
+from hearaid.live.array_check import PHONE_PRESENT, ArrayCheck
 from hearaid.live.beamformer import PERIOD, Beamformer
 from hearaid.live.snapshot import Snapshot
 from hearaid.live.teacher import Teacher
@@ -23,7 +21,6 @@ _CHECK_EVERY, _CHECKED = RATE, 2 * RATE
 _LONGEST_BACKLOG = RATE // 2
 """Older sound is skipped by a learner that has fallen behind, and a phone that is later is not waited for."""
 _LONGEST_CALIBRATION = 10 * RATE
-_PHONE_PRESENT = 0.7
 
 
 class Learner:
@@ -37,10 +34,7 @@ class Learner:
         self._layout, self._wired = layout, len(layout) - late
         self._played = layout if remote else layout.keep(range(self._wired))
         self._settings = settings
-        self._usable = list(range(len(layout)))
-        self._fixed = self._usable
-        """The usable channels that keep their phase."""
-        self._signs = np.ones(len(layout), np.float32)
+        self._array = ArrayCheck(layout, self._wired)
         self._checked = self._taught = 0
         self._heard: list[int | None] = [None, None]
         self.beamformers: list[Beamformer] = []
@@ -66,43 +60,25 @@ class Learner:
     def calibrate(self, noise: Audio | None) -> None:
         self._noise = None if noise is None else noise[-_LONGEST_CALIBRATION:]
         if self._noise is not None:
-            self._check(self._noise)
+            self._check(self._noise, decisive=True)
         if not self._rebuild():
             for beamformer in self.beamformers:
                 beamformer.calibrate(self._calibration(sorted(beamformer.channels)))
 
     def _calibration(self, channels: list[int]) -> Audio | None:
-        return None if self._noise is None else (self._noise * self._signs)[:, channels]
+        return None if self._noise is None else (self._noise * self._array.signs)[:, channels]
 
-    def _check(self, sound: Audio) -> None:
-        """Find which microphones are fit to use, which are reversed, and which move."""
-        present = np.isfinite(sound).all(axis=1)
-        count = len(self._layout) if present.mean() > _PHONE_PRESENT else self._wired
-        sound = sound[present if count > self._wired else slice(None), :count]
-        sound, layout = sound[sound.any(axis=1)], self._layout.keep(range(count))
-        if len(sound) < RATE // 2:
-            return
-        checking = self._settings.array.check_health
-        faults = find_faults(sound, RATE, layout) if checking else []
-        usable = sound_channels(layout, faults)
-        if not usable or usable[0] >= self._wired:
-            return
-        wired = [channel for channel in usable if channel < self._wired]
-        late = [channel for channel in range(self._wired, len(self._layout)) if channel in usable or channel >= count]
-        signs = self._signs
-        if checking and (turned := find_reversed((sound * signs[:count])[:, wired], RATE)):
-            signs[np.take(wired, turned)] *= -1
+    def _check(self, sound: Audio, decisive: bool = False) -> None:
+        turned = self._array.reversed
+        self._array.check(sound, self._settings.array.check_health, decisive)
+        self.report["left_out"] = self._array.lines
+        if turned != self._array.reversed:
             self.beamformers = []
-        rigid = phase_holds((sound * signs[:count])[:, wired], layout.keep(wired))
-        ears = sorted({wired[ear] for ear in layout.keep(wired).ears})
-        self._usable, self._fixed = wired + late, wired + late if rigid else ears
-        self.report["left_out"] = [str(fault) for fault in faults]
-        self.report["left_out"] += [reversal_line(layout, channel) for channel in np.flatnonzero(signs < 0).tolist()]
 
     def _rebuild(self) -> bool:
         """Make beamformers for the microphones that are now fit to use, unless the present ones are for those."""
-        wired = [channel for channel in self._fixed if channel < self._wired]
-        played = [channel for channel in self._fixed if channel < len(self._played)]
+        wired = [channel for channel in self._array.fixed if channel < self._wired]
+        played = [channel for channel in self._array.fixed if channel < len(self._played)]
         wanted = [wired] if played == wired else [wired, played]
         if wanted == [sorted(each.channels) for each in self.beamformers]:
             return False
@@ -115,14 +91,10 @@ class Learner:
 
     def _snapshot(self) -> Snapshot:
         wired, whole = self.beamformers[0], self.beamformers[-1]
-        snapshot = replace(wired.snapshot(), reversed=self._reversed)
+        snapshot = replace(wired.snapshot(), reversed=self._array.reversed)
         if whole is wired or not whole.tracker.noise.frames:
             return snapshot
-        return replace(whole.snapshot(), reversed=self._reversed, without_phone=snapshot)
-
-    @property
-    def _reversed(self) -> tuple[int, ...]:
-        return tuple(np.flatnonzero(self._signs < 0).tolist())
+        return replace(whole.snapshot(), reversed=self._array.reversed, without_phone=snapshot)
 
     def update(self, read: Reader, end: int, since: int = 0) -> Snapshot | None:
         """Learn from the sound between the samples `since` and `end`. None means that the last filter plays on."""
@@ -133,7 +105,7 @@ class Learner:
         learned = False
         for index, beamformer in enumerate(self.beamformers):
             start = max(self._heard[index] or 0, end - _LONGEST_BACKLOG, since)
-            sound = (read(start, end) * self._signs)[:, : len(self._played)]
+            sound = (read(start, end) * self._array.signs)[:, : len(self._played)]
             # What a late phone has not delivered yet is left for the next update.
             arrived = np.flatnonzero(np.isfinite(sound[:, beamformer.channels]).all(axis=1))
             if len(arrived):
@@ -149,10 +121,10 @@ class Learner:
     def _teach(self, teacher: Teacher, read: Reader, end: int, since: int) -> Snapshot | None:
         if end - max(self._taught, since) < teacher.period or self.report.get("state") == "own voice":
             return None
-        self._taught, recent = end, read(max(end - teacher.window, since), end) * self._signs
+        self._taught, recent = end, read(max(end - teacher.window, since), end) * self._array.signs
         present = np.isfinite(recent).all(axis=1)
-        channels = [each for each in self._usable if each < self._wired or present.mean() > _PHONE_PRESENT]
+        channels = [each for each in self._array.usable if each < self._wired or present.mean() > PHONE_PRESENT]
         noise = self._calibration(list(range(len(self._layout))))
-        snapshot = teacher.update(recent, end, channels, self._fixed, self._wired, noise)
+        snapshot = teacher.update(recent, end, channels, self._array.fixed, self._wired, noise)
         self.report |= teacher.report | {"phone_used": channels[-1] >= self._wired}
-        return snapshot and replace(snapshot, reversed=self._reversed)
+        return snapshot and replace(snapshot, reversed=self._array.reversed)

@@ -54,6 +54,19 @@ def test_an_impulse_goes_from_microphone_to_ear_within_10_ms(start_jack, listene
     assert delay / 48 < listener.status.delay_ms <= 10
 
 
+def test_filters_reach_the_ears_many_times_a_second(start_jack, listener, cafe):
+    aid = start_jack(rate=16000, block=128).device("aid", 8, sound=cafe.calibration)
+    start(listener, input=aid.key)
+    began = aid.play(cafe.mixture)
+    until(listener, lambda status: status.learner.settled)
+    heard, first, since = listener._rig.link.heard, listener.status.learner.filters, listener._rig.link.heard.count
+    assert sdr_gain(aid, cafe, began, 3) > 3
+    status = listener.status
+    # An idle machine makes 31 in each second of sound.
+    assert status.learner.filters - first > 8 * (heard.count - since) / 16000
+    assert status.audio.refused == status.restarts == 0
+
+
 def test_a_learner_that_dies_stalls_or_raves_is_restarted_while_its_last_filter_plays(start_jack, listener, cafe):
     aid = start_jack(rate=16000, block=128).device("aid", 8, sound=cafe.calibration)
     start(listener, input=aid.key)

@@ -7,9 +7,9 @@ import numpy as np
 from hearaid.array.layout import head_layout
 from hearaid.arrays import RATE
 from hearaid.live.chain import Chain
-from hearaid.live.fir import balance, design
-from hearaid.live.moments import STFT, Moments
+from hearaid.live.learner import Learner
 from hearaid.live.snapshot import Snapshot
+from hearaid.metrics.scores import sdr
 from hearaid.scenes.demo import demo_voices
 from hearaid.scenes.draw import draw_scene, inside
 from hearaid.scenes.room import convolve, impulse_responses
@@ -35,14 +35,14 @@ def crowd():
 
 @cache
 def ideal():
-    return fitted_to_target(crowd())
+    return learned_from(crowd())
 
 
-def fitted_to_target(scene):
-    """A filter fitted to the clean talker: the one that suppresses everything else most."""
-    noise = Moments.of(STFT.forward(scene.calibration)).covariance
-    taps = design([Moments.of(STFT.forward(scene.mixture), STFT.forward(scene.target))], noise, LAYOUT.ears)
-    return Snapshot(taps, taps, balance=balance(taps, noise, LAYOUT.ears))
+def learned_from(scene, seconds=4):
+    """The filter that `auto` has reached after the first seconds of a scene."""
+    learner = Learner(load_settings(), LAYOUT, scene.calibration)
+    ends = range(2048, seconds * RATE, 2048)
+    return [learner.update(lambda start, stop: scene.mixture[start:stop], end) for end in ends][-1]
 
 
 def from_side(dry, angle, room=None):
@@ -61,7 +61,7 @@ def chain(rate=RATE, layout=LAYOUT, snapshot=None, **options):
 
 def random_snapshot(channels, seed=0):
     taps = np.random.default_rng(seed).normal(0, 0.02, Snapshot.transparent(LAYOUT).taps[:, [0] * channels].shape)
-    return Snapshot(taps.astype(np.float32), taps.astype(np.float32))
+    return Snapshot(taps.astype(np.float32, order="C"))
 
 
 def play(through, audio, block=4096):
@@ -83,3 +83,13 @@ def db(ratio):
 def gain_db(clean, output):
     """The gain of the part of `output` that is coherent with `clean`, in the worse ear."""
     return db(max(((clean * output).sum(0) / (clean * clean).sum(0)).min(), 0))
+
+
+def during(start, stop):
+    return slice(round(start * RATE), round(stop * RATE))
+
+
+def improvement(scene, output, start=3):
+    """The gain in SDR from `start` seconds on. `output` is in step with the scene."""
+    span = slice(start * RATE, len(output))
+    return sdr(scene.target[span], output[span]) - sdr(scene.target[span], scene.mixture[span, LAYOUT.ears])

@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from hearaid.arrays import RATE
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import Levels, file_levels
 from hearaid.live.chain import Controls
+from hearaid.live.shared import Slot
 from hearaid.live.snapshot import CORE_DELAY, TAPS, Snapshot
 from hearaid.live.spatial import SpatialFilter
 from hearaid.metrics.scores import sdr
@@ -143,12 +145,16 @@ def test_sound_starts_quietly_and_mute_is_silence():
     "spoil",
     [
         lambda good: replace(good, taps=good.taps * np.nan),
-        lambda good: replace(good, ear_taps=good.taps + np.inf),
+        lambda good: replace(good, without_phone=replace(good, taps=good.taps + np.inf)),
         lambda good: replace(good, taps=good.taps * 1e4),
         lambda good: replace(good, taps=good.taps * 0),
         lambda good: replace(good, taps=good.taps[:, :, : TAPS // 2]),
-        lambda good: replace(good, depth=np.nan),
-        lambda good: replace(good, floor=7),
+        lambda good: replace(good, analysis=replace(good.analysis, filters=good.analysis.filters * np.nan)),
+        lambda good: replace(good, analysis=replace(good.analysis, filters=good.analysis.filters[:4])),
+        lambda good: replace(good, analysis=replace(good.analysis, noise=good.analysis.noise * 0)),
+        lambda good: replace(good, ears=(0, 8)),
+        lambda good: replace(good, reversed=(9,)),
+        lambda good: replace(good, fade=0),
         lambda good: random_snapshot(6),
         lambda good: None,
     ],
@@ -160,9 +166,11 @@ def test_nonsense_leaves_the_last_good_filter_playing(spoil):
 
 
 def test_a_snapshot_survives_shared_memory():
-    sent = replace(random_snapshot(3), ear_taps=random_snapshot(3, 1).taps, floor=0.25, gain_db=4.5, talking=True)
-    assert len(sent.pack()) == Snapshot.size(3)
-    np.testing.assert_equal(vars(Snapshot.unpack(sent.pack(), 3)), vars(sent))
+    slot = Slot(Snapshot.size(8))
+    slot.put(replace(ideal(), without_phone=deepcopy(ideal()), reversed=(2,)))
+    taken = slot.take()
+    assert taken.valid(8)
+    assert np.array_equal(taken.without_phone.analysis.filters, ideal().analysis.filters)
 
 
 @given(

@@ -23,10 +23,11 @@ def test_each_family_of_methods_cleans_the_talker_within_5_ms(method, least_db):
     assert sdr(scene.target[KEPT], output[KEPT]) > sdr(scene.target[KEPT], scene.mixture[KEPT, LAYOUT.ears]) + least_db
 
 
-def test_one_microphone_runs_rnmf_for_both_ears():
-    clock = SimulatedClock(RATE, array_layout(1), load_settings(), crowd().calibration[:, :1])
+@pytest.mark.parametrize(("method", "runs"), [("auto", "auto"), ("ilrma", "rnmf")])
+def test_one_microphone_serves_both_ears(method, runs):
+    clock = SimulatedClock(RATE, array_layout(1), load_settings(method=method), crowd().calibration[:, :1])
     output = clock.process(crowd().mixture[: 2 * RATE, :1])
-    assert clock.report["method"] == "rnmf"
+    assert clock.report["method"] == runs
     assert output[-RATE // 2 :].any()
     assert np.array_equal(output[:, 0], output[:, 1])
 

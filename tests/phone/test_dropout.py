@@ -41,7 +41,7 @@ def test_a_phone_that_drops_out_and_returns_makes_no_click_and_no_hole(sound, re
         pieces.append(clock.process(piece))
         used.append(clock.report.get("phone_used"))
     heard = np.concatenate(pieces)[clock.delay :]
-    assert used[5] and used[-1], used
+    assert used[5] == used[-1] == remote, used
     assert (clock.delay > 0.09 * RATE) == remote
 
     around = slice(round((GONE - 0.2) * RATE), round((BACK + 0.5) * RATE))

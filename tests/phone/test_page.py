@@ -64,8 +64,8 @@ def test_a_browser_pairs_is_aligned_steers_drops_out_returns_and_is_removed(desk
     assert abs(lag) <= 4
     assert likeness > 0.5
     heard = np.hstack([ears, aligned])
-    learner = Learner(desktop.settings, head_layout(1, 2), heard[RATE : 3 * RATE], late=2)
-    learner.update(heard[3 * RATE :], len(heard))
+    learner = Learner(desktop.settings, head_layout(1, 2), heard[RATE : 3 * RATE], late=2, remote=True)
+    learner.update(lambda start, stop: heard[start:stop], 6 * RATE, since=3 * RATE)
     assert learner.report["phone_used"]
 
 
