@@ -4,13 +4,12 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from hearaid.array.head import ear_delay
 from hearaid.array.layout import Layout
 from hearaid.arrays import Array, Spectra, adjoint, power
-from hearaid.methods.auto.field import Field
-from hearaid.methods.auto.refit import first_beams
-from hearaid.methods.covariance import transform
+from hearaid.methods.covariance import covariance, transform
 from hearaid.methods.une.position import agreement, is_own_voice, speech_weights
 from hearaid.methods.une.separation import TINY, Separation
 from hearaid.methods.une.voices import Voice, find_voices, quietest
@@ -38,9 +37,13 @@ def _shares(separation: Separation, covariance: Array) -> Array:
 
 def _new_shares(separation: Separation, noise: Spectra) -> Array:
     """The shares of the direction in which the mixture most exceeds the calibration."""
-    field = Field.of(np.concatenate([noise, transform(separation.mixing, separation.outputs)], axis=2), [])
-    talking = np.arange(field.white.shape[2]) >= noise.shape[2]
-    image = first_beams(field, talking, ~talking).images[..., :1]
+    both = transform(separation.mixing, separation.outputs), noise
+    heard, room = (covariance(each.astype(np.complex128)) for each in both)
+    level = np.trace(heard, axis1=1, axis2=2).real[:, None, None] + TINY
+    heard, room = (gaussian_filter1d(each / level, 14, axis=0) for each in (heard, room))
+    root = np.linalg.cholesky(room + 1e-7 * (1 + np.abs(room).max()) * np.eye(room.shape[1]))
+    unroot = np.linalg.inv(root)
+    image = root @ np.linalg.eigh(unroot @ heard @ adjoint(unroot))[1][..., -1:]
     return _shares(separation, image @ adjoint(image))
 
 
