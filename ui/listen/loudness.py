@@ -41,8 +41,8 @@ class LoudnessMeter(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         for bar in self.ears:
             bar.setRange(*_SCALE_DB)
-        for widget in (*self.ears, self.dose, self.limiter):
-            layout.addWidget(widget, int(widget is not self.limiter))
+        for widget, share in zip((*self.ears, self.dose, self.limiter), (8, 8, 7, 0), strict=True):
+            layout.addWidget(widget, share)
         self.show_status(Status())
 
     def show_status(self, status: Status) -> None:

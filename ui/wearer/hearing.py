@@ -32,7 +32,7 @@ class HearingStep(Step):
         self.again, self.advice = button("Check again", self._start), paragraph()
         self.panel, self.chart = CheckPanel(listen.listener), AudiogramChart(state)
         self.chart.show_only()
-        self.chart.setMinimumHeight(230)
+        self.chart.setMinimumHeight(16 * self.fontMetrics().height())
         self._found: Audiogram | None = None
         self.lay_out(self.advice, self.panel, row(self.start, self.use, self.again, None), self.chart)
         self.body.setStretchFactor(self.chart, 1000)
