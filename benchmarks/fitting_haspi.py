@@ -9,17 +9,17 @@ import argparse
 import numpy as np
 from clarity.enhancer.compressor import Compressor
 from clarity.enhancer.nalr import NALR
-from clarity.evaluator.haspi import ebm, haspi_v2_be
 from clarity.utils import audiogram as clarity
-from scipy.signal import oaconvolve
 
 import hearaid
 from benchmarks.yardstick import find, load
 from hearaid.array.layout import head_layout
 from hearaid.arrays import RATE, Array
+from hearaid.audio.source import ArraySource
 from hearaid.fitting.audiogram import STANDARD_AUDIOGRAMS, USUAL_HZ
 from hearaid.fitting.fitter import Fitter
 from hearaid.fitting.levels import FULL_SCALE_DB, file_levels
+from hearaid.metrics.hearing import hearing_score
 from hearaid.settings.presets import load_settings
 
 _TAPS = 80
@@ -33,11 +33,6 @@ def _baseline(audio: Array, loss: clarity.Audiogram, linear: bool) -> Array:
     return np.stack(ears if linear else [np.tanh(compressor.process(ear)[0]) for ear in ears], 1)
 
 
-def _haspi(target: Array, heard: Array, loss: clarity.Audiogram) -> float:
-    np.random.seed(0)  # HASPI adds noise from the global generator.
-    return float(haspi_v2_be(*target.T, *heard.T, RATE, clarity.Listener(loss, loss), FULL_SCALE_DB))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenes", nargs="*", default=["paper"])
@@ -45,8 +40,6 @@ def main() -> None:
     parser.add_argument("--losses", nargs="+", default=["N2", "N3", "N5"], choices=STANDARD_AUDIOGRAMS)
     parser.add_argument("--linear", action="store_true", help="a baseline of NAL-R alone, which does not distort")
     args = parser.parse_args()
-    # The same convolution by FFT, which saves nine tenths of the time.
-    ebm.convolve2d = oaconvolve
     scores: dict[str, list[list[float]]] = {code: [] for code in args.losses}
     for scene in map(load, find(*args.scenes)):
         enhanced = hearaid.enhance(scene.mixture, RATE, scene.calibration, args.method).audio
@@ -56,12 +49,13 @@ def main() -> None:
             loss = clarity.Audiogram(audiogram.at(USUAL_HZ)[0], np.array(USUAL_HZ))
             ours = Fitter(RATE, audiogram, load_settings().fitting, file_levels()).process(enhanced)
             sounds = _baseline(front, loss, args.linear), ours, _baseline(scene.target, loss, args.linear)
-            rows.append([_haspi(scene.target, sound, loss) for sound in sounds])
+            clean, *heard = (ArraySource(sound, RATE) for sound in (scene.target, *sounds))
+            rows.append([hearing_score("haspi", clean, sound, audiogram, FULL_SCALE_DB) for sound in heard])
             print("{} {}: baseline {:.3f}, ours {:.3f}, clean {:.3f}".format(scene.name, code, *rows[-1]), flush=True)
     for code, rows in scores.items():
-        baseline, mean, clean = np.mean(rows, 0)
-        closed = (mean - baseline) / (clean - baseline)
-        print(f"mean {code}: baseline {baseline:.3f}, ours {mean:.3f}, clean {clean:.3f}: {closed:.0%} of the gap")
+        baseline, mean, best = np.mean(rows, 0)
+        closed = (mean - baseline) / (best - baseline)
+        print(f"mean {code}: baseline {baseline:.3f}, ours {mean:.3f}, clean {best:.3f}: {closed:.0%} of the gap")
 
 
 if __name__ == "__main__":

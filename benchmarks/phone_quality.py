@@ -75,11 +75,11 @@ def listen(scene: yardstick.SceneFolder, ears: list[int], case: str, seed: int) 
 
 def report(scene: yardstick.SceneFolder, ears: int, cases: list[str], seeds: int) -> None:
     gains: dict[str, float] = {}
-    print(f"{scene.facts['about']} {ears} ear microphones.")
+    print(f"{scene.name} {ears} ear microphones.")
     for case in cases:
         for seed in range(seeds if case in NETWORKS else 1):
             scores, remark = listen(scene, EARS[ears], case, seed)
-            gain = scores["sdr_gain_db"]
+            gain = scores["sdr_gain"]
             against = "".join(f"  {gain - other:+.2f} on {name}" for name, other in gains.items())
             print(yardstick.line(f"  {case}", scores), against, remark, flush=True)
         if case not in NETWORKS:
@@ -97,7 +97,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name in args.scenes:
             scene = beside_the_talker(Path(folder), args.seconds) if name == "beside" else yardstick.load(name)
-            scene = replace(scene, facts={"about": "Phone beside the talker:" if name == "beside" else f"{name}:"})
+            scene = replace(scene, name="Phone beside the talker:" if name == "beside" else f"{name}:")
             for ears in args.ears:
                 report(scene, ears, args.cases, args.seeds)
 

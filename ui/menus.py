@@ -15,14 +15,20 @@ from hearaid_ui.common.tabs import LazyTabs
 from hearaid_ui.common.theme import THEMES
 from hearaid_ui.manual import Manual
 
-_PAGES = {"Listen": "listening", "Recordings": "window", "Scene builder": "scenes", "Fitting": "fitting"}
+_PAGES = {
+    "Listen": "listening",
+    "Recordings": "window",
+    "Scene builder": "scenes",
+    "Fitting": "fitting",
+    "Study": "study",
+}
 _KEYS = """Everywhere
 Ctrl+M\tmute, even in a text field
 M\tmute
 Ctrl+U\tunmute
 Ctrl+Enter\tlisten or stop
 Ctrl+0\tthe simple view
-Ctrl+1 to 4\tchoose a screen
+Ctrl+1 to 5\tchoose a screen
 Tab\tthe next control
 
 Listen

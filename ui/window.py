@@ -23,6 +23,7 @@ SCREENS = {
     "Recordings": "hearaid_ui.recordings.screen:RecordingsScreen",
     "Scene builder": "hearaid_ui.builder.screen:BuilderScreen",
     "Fitting": "hearaid_ui.fitting.screen:FittingScreen",
+    "Study": "hearaid_ui.study.screen:StudyScreen",
 }
 _SIMPLE = "hearaid_ui.wearer.view:SimpleView"
 _FIRST_PAINT_MS = 300
@@ -109,7 +110,10 @@ class MainWindow(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         event.acceptProposedAction()
-        self.show_screen("Recordings").drop(_files(event))
+        if self.tabs.current == "Study" and self.tabs.isVisible():
+            self.screen_named("Study").add(_files(event))
+        else:
+            self.show_screen("Recordings").drop(_files(event))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not all(screen.may_close() for screen in self.tabs.built.values() if hasattr(screen, "may_close")):

@@ -14,9 +14,14 @@ from hearaid.fitting.levels import FULL_SCALE_DB, file_levels
 from hearaid.live.clock import SimulatedClock
 from hearaid.offline.job import check_samples, make_job
 from hearaid.settings.presets import changed
+from hearaid.workbench.compare import compare
+from hearaid.workbench.recordings import Recording, one_recording
+from hearaid.workbench.table import Row, as_text
+from hearaid.workbench.variants import made_elsewhere
 
 
 def run(args: argparse.Namespace) -> int:
+    scene = _take_from_folder(args)
     if args.out is None:
         raise InputError("--from-file needs -o, the file to write.")
     if args.noise is None and args.noise_span is None:
@@ -50,6 +55,8 @@ def run(args: argparse.Namespace) -> int:
         )
     report = {"method": settings.method, **clock.report, "output_full_scale_db": level}
     report["warnings"] = [*source.notes, *(() if job.noise is None else job.noise.notes), *report["warnings"], *said]
+    rows = _scored(scene, args, clock.delay) if scene else []
+    report["scores"] = rows[-1].figures if rows else None
     if args.json:
         facts = {"output": args.out, "rate": rate, "seconds": mixture.seconds, "layout": job.layout.name}
         options.print_json(facts | report | {"fitted": audiogram is not None})
@@ -57,4 +64,24 @@ def run(args: argparse.Namespace) -> int:
     options.print_warnings(report)
     print(f"Listened to {mixture.seconds:.1f} s with {report['method']} and the layout {job.layout.name}.")
     print(f"Wrote {args.out}, which lags the input by {clock.delay} samples ({report['delay_ms']:.1f} ms).")
+    if rows:
+        print(f"\n{as_text(rows)}" + "\n\nThe scores are of the sound after the fitting." * bool(audiogram))
     return 0
+
+
+def _take_from_folder(args: argparse.Namespace) -> Recording | None:
+    """A scene's or a session's folder gives what the options leave open. It is returned if it can be scored."""
+    if not (args.from_file[0].is_dir() and (scene := one_recording(args.from_file))):
+        return None
+    if scene.error:
+        raise InputError(scene.error)
+    stored = scene.keywords | options.noise_from(args)
+    args.from_file, args.layout = scene.files, args.layout or stored["layout"]
+    args.noise, args.noise_span = stored["noise"], stored.get("noise_span")
+    if args.out and stored["reference"]:
+        check_output(args.out, [stored["reference"]], force=args.force)
+    return scene.given({"layout": args.layout}) if stored["reference"] else None
+
+
+def _scored(scene: Recording, args: argparse.Namespace, delay: int) -> list[Row]:
+    return compare(scene, made_elsewhere([args.out], delay))[0]

@@ -32,6 +32,8 @@ class Declaration:
 
     microphones: int = 1
     """The fewest that a recording must have."""
+    per_ear: int = 0
+    """The fewest that the layout must have on each ear."""
     calibration: bool = False
     """Whether it cannot run without one."""
     phase: bool = True

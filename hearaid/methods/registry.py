@@ -41,6 +41,20 @@ BUILT_IN = {
     "rnmf": replace(_NMF, settings=("strength", "seed", "rnmf")),
     "rntf": replace(_NMF, settings=("strength", "seed", "rntf")),
     "srntf": replace(_NMF, settings=("strength", "seed", "srntf")),
+    "mvdr": Declaration(
+        block="hearaid.methods.baselines.mvdr:FixedMvdr",
+        title="Fixed MVDR",
+        settings=("direction", "mvdr"),
+        microphones=2,
+        per_ear=1,
+    ),
+    "adm": Declaration(
+        block="hearaid.methods.baselines.adm:AdaptiveDifferential",
+        title="Adaptive differential",
+        settings=("adm",),
+        microphones=2,
+        per_ear=2,
+    ),
 }
 METHODS = tuple(BUILT_IN)
 

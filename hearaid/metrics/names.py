@@ -8,7 +8,10 @@ from hearaid.errors import InputError
 USUAL = ("sdr", "sir", "sar", "si_sdr", "estoi")
 FROM_CLARITY = ("haspi", "hasqi", "mbstoi", "mbstoi_loss")
 METRICS = (*USUAL, "levels", "ild", "itd", *FROM_CLARITY)
-HOW_TO_GET_CLARITY = "pip install --no-deps pyclarity pyyaml"
+NO_CLARITY = (
+    "HASPI, HASQI and MBSTOI come from pyclarity. Get it with `pip install --no-deps pyclarity pyyaml`,"
+    " or start with `python3 start.py --extra clarity hearaid`."
+)
 
 
 def has_clarity() -> bool:
@@ -22,5 +25,5 @@ def chosen_metrics(names: Iterable[str]) -> tuple[str, ...]:
         raise InputError(f"There is no metric {unknown[0]!r}; choose from {', '.join(METRICS)} or all.")
     chosen = tuple(name for name in METRICS if {name, "all"} & wanted)
     if set(chosen) & set(FROM_CLARITY) and not has_clarity():
-        raise InputError(f"HASPI, HASQI and MBSTOI come from pyclarity. Get it with `{HOW_TO_GET_CLARITY}`.")
+        raise InputError(NO_CLARITY)
     return chosen

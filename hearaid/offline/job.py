@@ -78,6 +78,11 @@ def make_job(
         )
     assumed = layout is None and not clarity_layout(mixture.paths, mixture.channels)
     layout = resolve_layout(layout, mixture.channels, mixture.paths)
+    if min(len(layout.channels("left")), len(layout.channels("right"))) < declaration.per_ear:
+        raise InputError(
+            f"{settings.method} needs {declaration.per_ear} or more microphones on each ear,"
+            f" which the layout {layout.name} lacks."
+        )
     samples = ears_length(mixture, layout)
     if noise is not None and noise_span is not None:
         raise InputError("Give the calibration as a recording or as a span, not both.")

@@ -47,7 +47,7 @@ def write_scene(
     sounds = [folder / f"{name}{ending}" for ending in ENDINGS for name in SOUNDS]
     materials = load_materials(recipe)
     # A scene.json that the user edited, and now simulates, loses nothing by being written again.
-    check_replaceable(folder / SCENE_FILE, force or _holds(folder, recipe))
+    check_replaceable(folder / SCENE_FILE, force or holds(folder, recipe))
     check_replaceable(folder / LAYOUT_FILE, force)
     make_folder(folder)
     for path in sounds:
@@ -66,7 +66,7 @@ def write_scene(
     return made
 
 
-def _holds(folder: Path, recipe: Recipe) -> bool:
+def holds(folder: Path, recipe: Recipe) -> bool:
     with suppress(InputError):
         return load_recipe(folder / SCENE_FILE) == recipe
     return False

@@ -7,6 +7,7 @@ from pydantic import Field, PlainSerializer, PlainValidator
 from hearaid.settings.array import ArraySettings
 from hearaid.settings.auto import AutoSettings
 from hearaid.settings.bando import RnmfSettings, RntfSettings, SrntfSettings
+from hearaid.settings.baselines import AdmSettings, MvdrSettings
 from hearaid.settings.fitting import FittingSettings
 from hearaid.settings.live import LiveSettings
 from hearaid.settings.names import method_name
@@ -33,6 +34,8 @@ class Settings(Section):
     rnmf: RnmfSettings
     rntf: RntfSettings
     srntf: SrntfSettings
+    mvdr: MvdrSettings
+    adm: AdmSettings
     live: LiveSettings
     fitting: FittingSettings
     plugins: dict[str, dict[str, bool | int | float | str]] = Field(

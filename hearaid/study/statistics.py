@@ -63,7 +63,7 @@ def means(rows: Sequence[Row]) -> Means:
     found, keys = _by_scene(rows), columns(rows)
     return {
         name: {key: mean_of(found[name][key].values()) for key in keys if key in found[name]}
-        for name in dict.fromkeys(row.name for row in rows)
+        for name in dict.fromkeys([UNPROCESSED, *(row.name for row in rows)])
         if name in found
     }
 

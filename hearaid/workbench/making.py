@@ -12,9 +12,9 @@ from hearaid.api import enhance, reference_for, scores_of
 from hearaid.array.layouts import resolve_layout
 from hearaid.arrays import RATE, Array, Audio
 from hearaid.audio.clips import Clip, open_again
-from hearaid.audio.full_scale import output_level, write_result
+from hearaid.audio.full_scale import copy_result, output_level, write_result
 from hearaid.audio.resampling import at_rate
-from hearaid.audio.source import ArraySource, Excerpt, Source
+from hearaid.audio.source import ArraySource, Channels, Excerpt, Source
 from hearaid.audio.spectrogram import colour_scale, decibels
 from hearaid.audio.writing import check_output
 from hearaid.errors import InputError
@@ -29,10 +29,13 @@ from hearaid.offline.result import Result
 from hearaid.settings.presets import load_settings
 from hearaid.settings.schema import Settings
 from hearaid.workbench.bench import warm_up
+from hearaid.workbench.elsewhere import aligned
 from hearaid.workbench.figures import figures
 from hearaid.workbench.opening import track
 from hearaid.workbench.session import SavedResult, Session
+from hearaid.workbench.simulated import listened
 from hearaid.workbench.takes import Insight, Take
+from hearaid.workbench.variants import LIVE
 
 Progress = Callable[[float], None]
 _SCORING_SHARE = 0.1
@@ -74,10 +77,51 @@ def make_takes(
             report((settings.method, str(error)))
             continue
         seconds = result.elapsed if timed else None
-        saved = SavedResult(name=settings.method, file=file, settings=settings, report=result.report, seconds=seconds)
+        saved = SavedResult(name="", file=file, settings=settings, report=result.report, seconds=seconds)
         made_from = (session.calibration, session.noise_span, session.layout, settings)
         insight = None if timed else _insight(result, file, steps, clean, session.turns())
         report(replace(_assessed(session, saved, clean), insight=insight, made_from=made_from))
+
+
+def make_live_takes(
+    session: Session,
+    variants: Sequence[Settings],
+    folder: Path,
+    progress: Progress,
+    report: Callable[[Take | tuple[str, str]], None],
+) -> None:
+    """As `make_takes`, on the simulated clock."""
+    source, clean = open_again(session.recording), _clean(session)
+    noise = open_again(session.calibration) if session.calibration else None
+    for index, settings in enumerate(variants):
+
+        def advance(fraction: float, index: int = index) -> None:
+            progress((index + fraction) / len(variants))
+
+        try:
+            check_samples(source, "The recording")
+            sound, _, said = listened(make_job(settings, source, session.layout, noise, session.noise_span), advance)
+        except InputError as error:
+            report((settings.method, str(error)))
+            continue
+        take = _kept(session, sound, folder, settings, {"live": True, "warnings": said}, clean)
+        report(replace(take, made_from=(session.calibration, session.noise_span, session.layout, settings, LIVE)))
+
+
+def take_from_file(session: Session, file: Path, folder: Path) -> Take:
+    """Sound that was made elsewhere, with its delay found and taken out."""
+    job, clean = make_job(load_settings(), open_again(session.recording), session.layout), _clean(session)
+    sound, delay, said = aligned(file, job, clean or Channels(job.mixture, job.layout.ears))
+    found = {"source": file.name, "delay_ms": 1000 * delay / sound.rate, "warnings": said}
+    return replace(_kept(session, sound, folder, load_settings(), found, clean), made_from=file)
+
+
+def _kept(
+    session: Session, sound: Source, folder: Path, settings: Settings, report: dict[str, Any], clean: Source | None
+) -> Take:
+    file = folder / f"{secrets.token_hex(6)}.wav"
+    copy_result(file, sound)
+    return _assessed(session, SavedResult(name="", file=file, settings=settings, report=report), clean)
 
 
 def assess(session: Session, results: Sequence[SavedResult], progress: Progress) -> list[Take]:
@@ -128,7 +172,12 @@ def _assessed(session: Session, saved: SavedResult, clean: Source | None) -> Tak
     after = Clip((saved.file,), delay=saved.delay)
     heard = before.open()
     heard = Excerpt(heard, 0, heard.samples if clean is None else clean.samples)
-    output = Excerpt(at_rate(after.open(), heard.rate), 0, heard.samples)
+    output = at_rate(after.open(), heard.rate)
+    if saved.report.get("live") or saved.report.get("source"):
+        # Taking out its delay has left it shorter than the recording.
+        heard = Excerpt(heard, 0, min(heard.samples, output.samples))
+        clean = clean and Excerpt(clean, 0, heard.samples)
+    output = Excerpt(output, 0, heard.samples)
     talk = session.turns()
     scores = None if clean is None else scores_of(clean, heard, output, talk)
     saved = saved.model_copy(update={"scores": scores})

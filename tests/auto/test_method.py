@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.auto_quality import cue_errors
 from hearaid.array.layouts import array_layout
 from hearaid.methods.auto.method import AutoMethod
 from hearaid.methods.base import Monitor, Setup
+from hearaid.metrics.cues import cue_errors
 from hearaid.metrics.scores import estoi
 from hearaid.settings.presets import load_settings
 from tests.auto.rig import gain, level_db, method, run, scene

@@ -12,6 +12,6 @@ from benchmarks import yardstick
 def test_default_settings(shared, name, least_db):
     scene = yardstick.load(name)
     scores = scene.score(hearaid.enhance(scene.mixture, 16000, scene.calibration).audio)
-    assert scores["sdr_gain_db"] > least_db
+    assert scores["sdr_gain"] > least_db
     assert scores["estoi_gain"] > 0.05
     assert scores["colour_db"] < 12

@@ -5,7 +5,7 @@ from typing import cast
 
 from PySide6.QtCore import QModelIndex, QTimer
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QGridLayout, QHeaderView, QMenu, QWidget
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QHeaderView, QMenu, QWidget
 
 from hearaid.errors import InputError
 from hearaid.methods.registry import method_title
@@ -14,7 +14,7 @@ from hearaid.workbench.table import COLUMNS, Row, cells, columns, write_csv
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.controls import offered_methods
 from hearaid_ui.common.tables import Table
-from hearaid_ui.common.widgets import button, column, label, row, scrolling
+from hearaid_ui.common.widgets import button, column, label, named, row, scrolling
 from hearaid_ui.recordings.timeline import Timeline, TrackSpectrogram
 from hearaid_ui.recordings.transport import Transport
 
@@ -37,6 +37,8 @@ class Compare(QWidget):
         self._chosen = label(role="muted")
         self._chosen.setMinimumWidth(1)
         self.run = button("Run", self._run, "primary", "Run and time the chosen methods with the current settings.")
+        self.live = named(QCheckBox("Live"), "Run live", "Run the methods through the live engine, as when listening.")
+        self.add = button("Add result from file…", self._add, tip="Score sound that was made elsewhere.")
         self.remove = button("Remove", self._remove, tip="Remove the selected result.")
         self.export = button("Export table…", self.export_table)
         self.table = Table("Results. Select one to hear it.", numbers=True)
@@ -47,8 +49,8 @@ class Compare(QWidget):
         self._grid.setSpacing(0)
         area = scrolling(self._grid)
         self.plots = cast(QWidget, area.widget())
-        tools = row(self.run, methods, self._chosen, self.remove, self.export)
-        tools.setStretch(2, 1)
+        tools = row(self.run, methods, self.live, self._chosen, self.add, self.remove, self.export)
+        tools.setStretch(3, 1)
         self.setLayout(column(tools, self.table, area, margin=8, spacing=6))
         self._following = False
         self._growth = QTimer(self, singleShot=True)
@@ -88,7 +90,15 @@ class Compare(QWidget):
     def _run(self) -> None:
         state = self._project.state
         state.remembered.setValue("recordings/compared", " ".join(self._selected()))
-        self._project.process([changed(state.settings, method=method) for method in self._selected()], timed=True)
+        variants = [changed(state.settings, method=method) for method in self._selected()]
+        if self.live.isChecked():
+            self._project.listen(variants)
+        else:
+            self._project.process(variants, timed=True)
+
+    def _add(self) -> None:
+        if file := dialogs.open_file(self, self._project.state, "Add a result that was made elsewhere"):
+            self._project.add_result(file)
 
     def _remove(self) -> None:
         if self._project.take:
@@ -98,6 +108,7 @@ class Compare(QWidget):
         project = self._project
         self._chosen.setText(", ".join(map(method_title, self._selected())))
         self.run.setEnabled(project.ready and not project.worker.busy and bool(self._selected()))
+        self.add.setEnabled(project.ready and not project.worker.busy)
         self.remove.setEnabled(self.table.currentIndex().row() > 0 and not project.worker.busy)
         self.export.setEnabled(bool(project.takes))
 

@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 from hearaid.audio.choice import load_choice
 from hearaid.methods.registry import method_title
 from hearaid.settings.schema import Settings
+from hearaid.workbench.naming import name_of
 from hearaid.workbench.programme import Track
 from hearaid.workbench.session import SavedResult, Session
 from hearaid.workbench.takes import Opened, Take
@@ -130,6 +131,16 @@ class Project(QObject):
             self._demo = demo
             self.work("Processing", f"{_MAKING}:make_takes", self.session, variants, self._scratch.folder, timed)
 
+    def listen(self, variants: Sequence[Settings]) -> None:
+        """Results of the live engine, on the simulated clock."""
+        if self.ready:
+            self._demo = False
+            self.work("Listening", f"{_MAKING}:make_live_takes", self.session, variants, self._scratch.folder)
+
+    def add_result(self, file: Path) -> None:
+        self._demo = False
+        self.work("Scoring", f"{_MAKING}:take_from_file", self.session, file, self._scratch.folder, then=self._add)
+
     def choose(self, take: Take | None) -> None:
         if take is not self.take:
             self.take = take
@@ -208,7 +219,7 @@ class Project(QObject):
             if take.insight is not same.insight:
                 self._scratch.discard([same.saved.file])
         else:
-            take = _named(take, self._free_name(take.saved.settings), take.saved.seconds)
+            take = _named(take, name_of(take, self.takes), take.saved.seconds)
             self.takes.append(take)
         self.take, self.unsaved = take, self.unsaved or not self._demo
         self.takes_changed.emit()
@@ -218,14 +229,6 @@ class Project(QObject):
         self.takes = [new if take is old else take for take in self.takes]
         if self.take is old:
             self.take = new
-
-    def _free_name(self, settings: Settings) -> str:
-        name, taken = method_title(settings.method), {take.saved.name for take in self.takes}
-        if settings.ilrma.output and "ilrma" in settings.method:
-            name += f", output {settings.ilrma.output}"
-        return next(
-            free for n in range(1, len(taken) + 2) if (free := name if n == 1 else f"{name} ({n})") not in taken
-        )
 
 
 def _named(take: Take, name: str, seconds: float | None) -> Take:

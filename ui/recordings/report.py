@@ -30,7 +30,11 @@ class Report(Card):
         lines, warnings = [], []
         # A result that was recorded live has no report of this form.
         with suppress(KeyError, TypeError, ValueError):
-            lines, warnings = sentences(report)[1:], [f"Warning: {line}" for line in report["warnings"]]
+            warnings = [f"Warning: {line}" for line in report["warnings"]]
+            made_elsewhere = "source" in report
+            lines = (
+                [f"Its delay, {report['delay_ms']:.1f} ms, was taken out."] if made_elsewhere else sentences(report)[1:]
+            )
         headline = take.saved.name
         if scores:
             headline += f"\nGain: SDR {scores['gain']['sdr']:+.1f} dB, ESTOI {scores['gain']['estoi']:+.2f}"

@@ -1,0 +1,1 @@
+"""The classical beamformers that reviewers ask for. Both are causal block processors."""
