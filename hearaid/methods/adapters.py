@@ -93,6 +93,8 @@ def _apart(setup: Setup) -> Setup:
 class CheckedMethod:
     def __init__(self, declaration: Declaration, setup: Setup) -> None:
         self._name = setup.settings.method
+        if needed := declaration.unmet(setup.layout):
+            raise InputError(f"{self._name} needs {needed}, and too many of the recording's are broken.")
         with blamed(self._name):
             self._method = for_files(declaration, _apart(setup))
             self.piece_seconds = float(self._method.piece_seconds)

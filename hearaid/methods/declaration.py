@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
+    from hearaid.array.layout import Layout
     from hearaid.methods.base import BlockProcessor, Method, Setup
 
 
@@ -50,6 +51,13 @@ class Declaration:
     def __post_init__(self) -> None:
         if self.source is None:
             raise TypeError("A Declaration needs a function, make or block.")
+
+    def unmet(self, layout: "Layout") -> str:
+        """The microphones that it needs and the layout lacks, in words, or nothing."""
+        if len(layout) < self.microphones:
+            return f"{self.microphones} microphones"
+        fewest = min(len(layout.channels("left")), len(layout.channels("right")))
+        return f"{self.per_ear} or more microphones on each ear" if fewest < self.per_ear else ""
 
     @property
     def source(self) -> Callable[..., Any] | str | None:

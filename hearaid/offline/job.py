@@ -72,17 +72,10 @@ def make_job(
     parameters_of(declaration, settings)
     if mixture.channels == 1 < declaration.microphones:
         raise InputError(f"{settings.method} needs several microphones, but the recording is mono; use rnmf or auto.")
-    if mixture.channels < declaration.microphones:
-        raise InputError(
-            f"{settings.method} needs {declaration.microphones} microphones, but the recording has {mixture.channels}."
-        )
     assumed = layout is None and not clarity_layout(mixture.paths, mixture.channels)
     layout = resolve_layout(layout, mixture.channels, mixture.paths)
-    if min(len(layout.channels("left")), len(layout.channels("right"))) < declaration.per_ear:
-        raise InputError(
-            f"{settings.method} needs {declaration.per_ear} or more microphones on each ear,"
-            f" which the layout {layout.name} lacks."
-        )
+    if needed := declaration.unmet(layout):
+        raise InputError(f"{settings.method} needs {needed}, which the layout {layout.name} lacks.")
     samples = ears_length(mixture, layout)
     if noise is not None and noise_span is not None:
         raise InputError("Give the calibration as a recording or as a span, not both.")

@@ -65,6 +65,6 @@ def _is_current(folder: Path, recipe: Recipe) -> bool:
 def write_sweep(
     folder: Path, shared: Choices, values: Mapping[str, Sequence[float]], seeds: int, progress: Callable[[float], None]
 ) -> Path:
-    """For the window."""
+    """`swept` and `write_set` as one job, for the window."""
     write_set(folder, swept(shared, values, seeds), progress)
     return folder

@@ -15,6 +15,7 @@ from hearaid.workbench.table import COLUMNS, CONDITIONS
 FORMATS = (".png", ".pdf", ".svg")
 _MARKERS = "osD^vP*X"
 _PER_ROW = 3
+_LETTERS_PER_INCH = 11
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def write_figure(
     from matplotlib.figure import Figure
 
     across, down = min(len(keys), _PER_ROW), -(-len(keys) // _PER_ROW)
-    figure, handles = Figure((max(3.6 * across, 5.5), 2.9 * down + 0.6), layout="constrained"), {}
+    figure, handles = Figure((max(3.6 * across, 5.5), 2.9 * down + 0.6), layout="constrained"), dict[str, Any]()
     for number, key in enumerate(keys, 1):
         axes = figure.add_subplot(down, across, number)
         curves, ticks = curves_of(groups, key)
@@ -75,8 +76,9 @@ def write_figure(
         axes.set(xlabel=CONDITIONS.get(condition, ""), ylabel=COLUMNS[key][0])
         axes.grid(axis="y", alpha=0.3)
         axes.spines[["top", "right"]].set_visible(False)
-    legend = figure.legend(handles.values(), handles, loc="outside upper center", ncols=across + 1, frameon=False)
+    abreast = max(1, int(figure.get_figwidth() * _LETTERS_PER_INCH / (max(map(len, handles)) + 8)))
+    legend = figure.legend([*handles.values()], [*handles], loc="outside upper center", ncols=abreast, frameon=False)
     for text in legend.get_texts():
         text.set_parse_math(False)
     with atomic_output(path, force) as scratch:
-        figure.savefig(scratch, dpi=150)
+        figure.savefig(scratch, dpi=150, bbox_inches="tight")

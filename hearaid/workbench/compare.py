@@ -1,6 +1,7 @@
 """Several methods on one recording."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +81,8 @@ def warnings_of(rows: Sequence[Row]) -> list[str]:
 
 def usual_methods(recording: Recording) -> list[str]:
     """The default method and the best of each paper that can take this recording."""
-    if recording.files and open_audio(recording.files).channels == 1:
-        return ["auto", "rnmf"]
+    with suppress(InputError):  # A bad file is reported when it is run.
+        if open_audio(recording.files).channels == 1:
+            return ["auto", "rnmf"]
     calibrated = recording.keywords.get("noise") or recording.keywords.get("noise_span")
     return ["auto", "bs-ilrma+rcscme" if calibrated else "ilrma+rcscme", "rntf"]

@@ -100,6 +100,12 @@ def test_what_a_method_declares_that_it_needs_is_checked(needs, said):
         hearaid.enhance(MIXTURE, RATE, method=hearaid.Declaration(function=fronts, **needs))
 
 
+def test_broken_microphones_do_not_count_towards_its_needs():
+    needy = hearaid.Declaration(function=lambda mixture, noise, layout: mixture[:, :2], per_ear=3)
+    with pytest.raises(hearaid.InputError, match=r"3 or more microphones on each ear.*broken"):
+        hearaid.enhance(MIXTURE * np.float32([1, 0, 1, 1, 1, 1]), RATE, method=needy)
+
+
 @pytest.mark.parametrize("name", ["own_code:mine", "own_code.py:mine", "Installed"])
 def test_commands_take_a_module_a_file_or_an_installed_method(folder, name):
     if name == "Installed":

@@ -111,6 +111,7 @@ class StudyScreen(QWidget):
             folder=self._folder,
             options={"preset": state.settings} | ({"audiogram": state.audiogram} if fitted else {}),
             then=lambda found: self._show(*found),
+            last=True,  # So that a module that is edited before the next run is imported anew.
         )
 
     def _show(self, rows: list[Row], summary: Summary) -> None:
