@@ -68,7 +68,12 @@ class Observations(NamedTuple):
     sums: Array
     """(nodes, bins, channels): of the observed ratios, each times its weight."""
     counts: Array
-    """(nodes, bins, 1): of the weights."""
+    """(nodes, bins, 1): of the weights. Where some microphones have seen more than others, one for each channel."""
+
+
+def unobserved(channels: int) -> Observations:
+    shape = (len(_NODES), STFT.bins, channels)
+    return Observations(np.zeros(shape, np.complex64), np.zeros(shape, np.float32))
 
 
 def _shares(degrees: Array) -> Array:
@@ -84,8 +89,7 @@ class HeadModel:
         self._sphere = sphere_steering(layout, STFT.size)
         self._prior = np.ones(len(layout), np.float32)
         self._prior[self.unplaced] = 0
-        shape = (len(_NODES), STFT.bins)
-        self.observations = Observations(np.zeros((*shape, len(layout)), np.complex64), np.zeros((*shape, 1), "f4"))
+        self.observations = Observations(unobserved(len(layout)).sums, unobserved(1).counts)
         self.refresh()
 
     def even_out(self, noise_powers: Array) -> None:
@@ -105,7 +109,7 @@ class HeadModel:
         self._smooth, self._fine = np.tile(overall.astype(np.complex64), (2, len(_NODES), 1, 1))
         self._smooth[seen] = (near + directions * overall) / (many + directions)
         self._fine[seen] = (sums + bins * self._smooth[seen]) / (counts + bins)
-        self.doubt = sphere / (many.sum(0)[:, 0] + sphere)
+        self.doubt = sphere / (many.sum(0).min(1) + sphere)
         """(bins,): from 1, where only the sphere is known, towards 0."""
         for each in self.observations:
             each[seen] *= _MOST_COUNTS / np.maximum(counts, _MOST_COUNTS)
@@ -134,7 +138,7 @@ class HeadModel:
         ratios = sums / self.sphere(degrees)
         for node, share in zip(nodes, (1 - rest, rest), strict=True):
             self.observations.sums[node] += share * ratios
-            self.observations.counts[node, :, 0] += share * counts
+            self.observations.counts[node] += share * counts[:, None]
 
     @staticmethod
     def _between(degrees: float) -> tuple[tuple[int, int], np.float32]:

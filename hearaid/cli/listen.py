@@ -11,6 +11,7 @@ _LIVE_ONLY = (
     "input",
     "output_device",
     "phone_input",
+    "forget_head",
     "rate",
     "block",
     "play",
@@ -38,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     live.add_argument("--volume", type=float, metavar="DB", help="0 plays the talker as loud as the microphones hear")
     live.add_argument("--record", type=Path, metavar="FOLDER", help="record a session in a new folder inside this one")
     live.add_argument("--seconds", type=float, metavar="S", help="stop after listening for this long")
+    live.add_argument("--forget-head", action="store_true", default=None, help="learn the wearer's head anew")
     phone = parser.add_argument_group("a phone on the network", "Its browser is the microphone; no app is needed.")
     phone.add_argument("--phone", action="store_true", default=None, help="print a code for a phone to scan")
     phone.add_argument(

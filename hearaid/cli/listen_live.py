@@ -65,6 +65,9 @@ def run(args: argparse.Namespace) -> int:
     _say(f"Fitting: on, for {audiogram.name or 'an unnamed listener'}." if audiogram else "Fitting: off.")
     listener = Listener(settings, audiogram, profile.gear if profile else None)
     listener.keep_dose(dose_file(folder))
+    listener.keep_head(folder)
+    if args.forget_head:
+        listener.forget_head(plan)
     remote = TerminalPhone(listener, plan, settings, audiogram, where, _say)
     # With a fitting the chain only turns down, and the volume that is shown must be the one that is heard.
     session = _Session(listener, remote, args.seconds or math.inf, _LOUDEST_DB if audiogram is None else 0.0)

@@ -49,6 +49,8 @@ def add_options(parser: argparse.ArgumentParser, method: bool = True) -> None:
     group.add_argument("--layout", metavar="NAME|FILE", help="which microphone is on which channel")
     group.add_argument("--strength", type=float, metavar="0..1", help="from natural to most suppression")
     group.add_argument("--direction", type=float, metavar="DEGREES", help="the talker to favour; negative is left")
+    group.add_argument("--width", type=float, metavar="DEGREES", help="how far to each side voices are heard")
+    group.add_argument("--shut-out", type=float, metavar="DEGREES", help="a direction whose voice is taken for noise")
     add_listener_options(group.add_argument)
     group.add_argument("--seed", type=int, metavar="N", help="starts the random numbers")
     group.add_argument("--json", action="store_true", help="print one JSON object on standard output")
@@ -83,6 +85,11 @@ def _given(args: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(args, name, None)) is not None}
 
 
+def _settings_given(args: argparse.Namespace) -> dict[str, Any]:
+    talkers = {f"{name}_degrees": value for name, value in _given(args, ("width", "shut_out")).items()}
+    return _given(args, _SETTINGS) | ({"talkers": talkers} if talkers else {})
+
+
 def settings_from(args: argparse.Namespace, profile: "Settings | None" = None) -> "Settings":
     """A preset takes the place of a profile's settings, but for its fitting."""
     from hearaid.settings.presets import changed, load_settings
@@ -91,7 +98,7 @@ def settings_from(args: argparse.Namespace, profile: "Settings | None" = None) -
         profile = load_settings(args.preset)
     elif args.preset:
         profile = load_settings(args.preset, fitting=profile.fitting.model_dump())
-    settings = changed(profile, **_given(args, _SETTINGS))
+    settings = changed(profile, **_settings_given(args))
     declared(settings.method)
     return settings
 
@@ -99,7 +106,7 @@ def settings_from(args: argparse.Namespace, profile: "Settings | None" = None) -
 def keywords_from(args: argparse.Namespace) -> dict[str, Any]:
     """The common options that were given, as keywords of `hearaid.enhance`."""
     fitting = {"audiogram": audiogram_from(args)} if args.audiogram else _given(args, ("listener",))
-    return _given(args, (*_SETTINGS, "preset", "layout", "full_scale_db")) | fitting
+    return _settings_given(args) | _given(args, ("preset", "layout", "full_scale_db")) | fitting
 
 
 def noise_from(args: argparse.Namespace) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from hearaid.array.kept_head import head_file
 from hearaid.arrays import RATE, Audio
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import Audiogram
@@ -17,7 +18,7 @@ from hearaid.fitting.dose import Dose
 from hearaid.fitting.levels import Gear, Levels, device_levels
 from hearaid.fitting.prescription import fitting_delay
 from hearaid.live.exposure import FULL_DOSE, Exposure
-from hearaid.live.link import Calibration, Wishes
+from hearaid.live.link import Calibration, HeadPlace, Wishes
 from hearaid.live.plan import Plan
 from hearaid.live.recorder import Recorder, Take
 from hearaid.live.rig import Rig
@@ -44,6 +45,8 @@ class Listener:
         self._gear, self._fitting_delay = gear, 0.0
         self._exposure = Exposure(Dose())
         self._wishes = Wishes(strength=settings.strength)
+        self._profile: Path | None = None
+        self._head, self._head_trouble = HeadPlace(None), ""
         self._wishing = threading.Lock()
         self._sampler = Sampler()
         self._plan: Plan | None = None
@@ -96,6 +99,14 @@ class Listener:
     def keep_dose(self, path: Path) -> None:
         """Count the sound dose on from this file, and keep it there."""
         self._requests.put(partial(self._keep_dose, path))
+
+    def keep_head(self, folder: Path) -> None:
+        """Keep what is learned of the wearer's head in this folder, for each input device and layout."""
+        self._requests.put(partial(self._keep_head, folder))
+
+    def forget_head(self, plan: Plan) -> None:
+        """Learn the head anew for this plan's microphones, whether they are open or not."""
+        self._requests.put(partial(self._forget_head, plan))
 
     def change_input(self, change: Any) -> None:
         """Hand `change` to the `update` of the sound that is being played."""
@@ -153,6 +164,7 @@ class Listener:
             self._rig = rig = Rig(plan)
             self.adjust()
             self._refit(rig)
+            self._place_head(rig)
             rig.link.settings.put(self._settings)
         self._plan, self.views = plan, Views(plan, rig.link, rig.late)
         self._sampler.adapt(plan)
@@ -187,6 +199,30 @@ class Listener:
         self._exposure.dose = Dose(path)
         self._save_dose(now=True)
 
+    def _head_file(self, plan: Plan) -> Path | None:
+        """A simulated room or a file is not the wearer's head."""
+        return head_file(self._profile, plan.input.key, plan.layout) if self._profile and plan.captured else None
+
+    def _place_head(self, rig: Rig, resets: int = 0) -> None:
+        self._head = HeadPlace(self._head_file(rig.plan), self._head.resets + resets)
+        rig.link.head.put(self._head)
+
+    def _keep_head(self, folder: Path) -> None:
+        before, self._profile = self._profile, folder
+        if self._rig and folder != before:
+            self._place_head(self._rig)
+
+    def _forget_head(self, plan: Plan) -> None:
+        try:
+            if path := self._head_file(plan):
+                path.unlink(missing_ok=True)
+        except OSError as error:
+            self._notices.put(Notice("warning", f"Cannot delete {path}: {error.strerror}."))
+            return
+        if self._rig and self._head.path == path:
+            self._place_head(self._rig, resets=1)
+        self._notices.put(Notice("good", "What was learned of the head is forgotten for these microphones."))
+
     def _save_dose(self, now: bool = False) -> None:
         if complaint := self._exposure.save(now):
             self._notices.put(Notice("warning", complaint))
@@ -208,6 +244,9 @@ class Listener:
             self._fail(lost)
             return
         for trouble in troubles:
+            self._notices.put(Notice("warning", trouble))
+        if (trouble := rig.learner.report.head_trouble) and trouble != self._head_trouble:
+            self._head_trouble = trouble
             self._notices.put(Notice("warning", trouble))
         self._meter(rig)
         if self._wanted and self._sampler.noise is None and not self._sampler.busy:

@@ -12,11 +12,13 @@ from hearaid.arrays import RATE, Audio
 from hearaid.children import follow_parent, leave_a_core
 from hearaid.errors import InputError
 from hearaid.live.attenuation import SPAN, attenuation_db
+from hearaid.live.head_keeper import HeadKeeper
 from hearaid.live.learner import Learner
 from hearaid.live.link import Calibration, LateLink, LearnerReport, Link
 from hearaid.live.plan import Plan
 from hearaid.live.rehearsal import rehearse_learner
 from hearaid.live.shared import Slot
+from hearaid.talkers.picture import picture
 from hearaid.threads import use_one_thread
 
 _TICK, _REPORT_SECONDS = 0.05, 0.1
@@ -48,7 +50,7 @@ def _learn(plan: Plan, link: Link, late: LateLink | None, calibration: Slot[Cali
     noise, since = sample
     learner = Learner(settings, plan.whole_layout, noise, plan.late.channels if plan.late else 0, bool(plan.remote))
     filters, due, reported = 0, 0, 0.0
-    settled_at = since + _SETTLING
+    settled_at, keeper = since + _SETTLING, HeadKeeper(plan.layout)
 
     def read(start: int, stop: int) -> Audio:
         heard = link.heard.read(start, stop)
@@ -64,6 +66,9 @@ def _learn(plan: Plan, link: Link, late: LateLink | None, calibration: Slot[Cali
         if sample := calibration.take():
             learner.calibrate(sample.noise)
         end = link.heard.count
+        if place := link.head.take():
+            keeper.use(place)
+        keeper.follow(learner.beamformers, end)
         if end >= due:
             due = end + learner.period
             if snapshot := learner.update(read, end, since):
@@ -74,5 +79,7 @@ def _learn(plan: Plan, link: Link, late: LateLink | None, calibration: Slot[Cali
             turned_down = attenuation_db(
                 link.heard.read(start, end)[:, plan.layout.ears], link.enhanced.read(start, end)
             )
-            link.learner.put(LearnerReport(os.getpid(), end > settled_at, filters, turned_down, learner.report))
+            seen = picture(learner.beamformers[0].tracker, learner.beamformers[0].track)
+            facts = end > settled_at, filters, turned_down, learner.report
+            link.learner.put(LearnerReport(os.getpid(), *facts, picture=seen, head_trouble=keeper.trouble))
         time.sleep(min(max((due - link.heard.count) / RATE, 0.002), _TICK))

@@ -1,6 +1,7 @@
 """All that the processes of one live stream share. Each ring and slot has one writer."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from hearaid.arrays import RATE, Audio
@@ -11,6 +12,7 @@ from hearaid.live.plan import Plan
 from hearaid.live.shared import Ring, Slot
 from hearaid.live.snapshot import Snapshot
 from hearaid.settings.schema import Settings
+from hearaid.talkers.picture import Picture
 
 HISTORY_SECONDS = 20
 """More than the learner's longest window and the longest calibration."""
@@ -42,6 +44,14 @@ class Calibration(NamedTuple):
     """The sample of `Link.heard` from which to learn. What came before the first calibration may be taps."""
 
 
+class HeadPlace(NamedTuple):
+    """Where what is learned of the wearer's head is kept."""
+
+    path: Path | None
+    resets: int = 0
+    """How often the user has asked to forget it."""
+
+
 @dataclass(frozen=True)
 class AudioReport:
     stage: Literal["compiling", "opening", "running", "failed"] = "compiling"
@@ -66,6 +76,9 @@ class LearnerReport:
     """How far the room is turned down between words."""
     facts: dict[str, Any] = field(default_factory=dict)
     error: str = ""
+    picture: Picture | None = None
+    head_trouble: str = ""
+    """Why the learned head did not come back, or is not kept."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +123,7 @@ class Link:
         self.wishes: Slot[Wishes] = Slot()
         self.fitting: Slot[tuple[Settings, Audiogram | None, Levels]] = Slot()
         self.settings: Slot[Settings] = Slot()
+        self.head: Slot[HeadPlace] = Slot()
         self.talker: Slot[bool] = Slot()
         self.change: Slot[Any] = Slot()
 

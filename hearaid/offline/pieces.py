@@ -93,3 +93,6 @@ class JoinedViews:
             if whole.shape[:-1] == view.shape[:-1] and first < last:
                 edges = np.arange(last - first + 1) * view.shape[-1] // (last - first)
                 whole[..., first:last] = np.add.reduceat(view, edges[:-1], axis=-1) / np.diff(edges).clip(1)
+                if name == "Direction":
+                    # The mean of two talkers' angles is where nobody sits, and across ±180° it is the far side.
+                    whole[0, first:last] = view[0, (edges[:-1] + edges[1:]) // 2]

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hearaid.array.layout import Layout
-from hearaid.array.steering import DEGREES, HERTZ, MOUTH, HeadModel
+from hearaid.array.steering import DEGREES, HERTZ, MOUTH, HeadModel, Observations
 from hearaid.arrays import Array, Spectra, power
 from hearaid.settings.schema import Settings
 from hearaid.talkers.markov import FRAME_RATE, Floor
@@ -103,6 +103,13 @@ class Tracker:
         self._refreshes, self._calibration = 0, noise
         self._refresh()
         self._measure_background()
+
+    def restore(self, observations: Observations) -> None:
+        """Put these in place of all that was learned of the head."""
+        self.head.observations, self._refreshes = observations, 0
+        self._refresh()
+        self._measure_background()
+        self.aim = self._aim(self.aim.degrees)
 
     def _measure_background(self) -> None:
         """Loading leaves the whitened noise a little more like some directions than others."""

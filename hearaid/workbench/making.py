@@ -28,6 +28,8 @@ from hearaid.offline.job import check_samples, make_job
 from hearaid.offline.result import Result
 from hearaid.settings.presets import load_settings
 from hearaid.settings.schema import Settings
+from hearaid.talkers.picture import History
+from hearaid.talkers.sector import partner_prior
 from hearaid.workbench.bench import warm_up
 from hearaid.workbench.elsewhere import aligned
 from hearaid.workbench.figures import figures
@@ -79,7 +81,7 @@ def make_takes(
         seconds = result.elapsed if timed else None
         saved = SavedResult(name="", file=file, settings=settings, report=result.report, seconds=seconds)
         made_from = (session.calibration, session.noise_span, session.layout, settings)
-        insight = None if timed else _insight(result, file, steps, clean, session.turns())
+        insight = None if timed else _insight(result, settings, file, steps, clean, session.turns())
         report(replace(_assessed(session, saved, clean), insight=insight, made_from=made_from))
 
 
@@ -192,7 +194,12 @@ def _sdr_curve(clean: Source, sound: Source, talk: TurnTaking | None) -> tuple[A
 
 
 def _insight(
-    result: Result, file: Path, steps: dict[int, Audio], clean: Source | None, talk: TurnTaking | None
+    result: Result,
+    settings: Settings,
+    file: Path,
+    steps: dict[int, Audio],
+    clean: Source | None,
+    talk: TurnTaking | None,
 ) -> Insight:
     iterations = None
     if steps and clean is not None:
@@ -213,4 +220,15 @@ def _insight(
         colour_scale(np.maximum.reduce(list(parts.values()))) if parts else Insight.parts_scale,
         dict(zip(names, views.get("gains", ()), strict=False)),
         tuple(track(Clip((path,))) for path in outputs),
+        _history(result, settings),
     )
+
+
+def _history(result: Result, settings: Settings) -> History | None:
+    views, passed = result.views, partner_prior(settings, result.layout) > 0
+    followed = (
+        (views["Direction"], views["Voices"], views["Beam"])
+        if {"Direction", "Voices", "Beam"} <= views.keys()
+        else None
+    )
+    return followed and History(result.report["seconds"], passed, *followed, views.get("Talker's share"))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hearaid.arrays import Array
+from hearaid.talkers.picture import History
 from hearaid.workbench.programme import Track
 from hearaid.workbench.session import SavedResult, Session
 
@@ -44,6 +45,8 @@ class Insight:
     """Each microphone's speech gain over time."""
     outputs: tuple[Track, ...] = ()
     """The separated sources of the first piece."""
+    history: History | None = None
+    """Who talked from where, and whom the beam followed."""
 
 
 @dataclass(frozen=True)

@@ -106,7 +106,7 @@ def test_choose_tap_calibrate_and_listen_on_a_real_stream(start_jack, open_windo
     user.wait(lambda: user.status.learner.filters >= 5)
     assert sdr_gain(aid, cafe, began, 4, user.wait) > 4
     assert abs(aid.heard.data).max() <= Levels().ceiling
-    assert "estimate" in screen.plots.score.accessibleName()
+    assert screen.plots.score.accessibleName() == "Room turned down between words"
     assert screen.plots.gain.text().startswith("Room turned down")
     assert screen.plots.heard.image.image[:, -60:].mean() > screen.plots.enhanced.image.image[:, -60:].mean() + 2
 

@@ -78,7 +78,7 @@ class ListenScreen(QWidget):
         self._timer.timeout.connect(self._tick)
         self._timer.start()
         self.listener.adjust(mute=state.muted)
-        self._keep_dose()
+        self._use_profile()
         self._show_status()
 
     def _build(self) -> None:
@@ -108,6 +108,7 @@ class ListenScreen(QWidget):
         sound.listen.clicked.connect(self.toggle)
         sound.bypass.toggled.connect(lambda on: listener.adjust(bypass=on))
         sound.record.clicked.connect(lambda on: self._record() if on else listener.stop_recording())
+        self.plots.forget.clicked.connect(lambda: self.plan and listener.forget_head(self.plan))
         state.muted_changed.connect(self._mute)
         for changed in (state.settings_changed, state.fitting_changed, state.levels_changed):
             changed.connect(self._configure)
@@ -115,7 +116,7 @@ class ListenScreen(QWidget):
         state.scene_edited.connect(self._edit_scene)
         state.devices_changed.connect(self._reload)
         state.session_opened.connect(self._take_calibration)
-        state.profile_opened.connect(self._keep_dose)
+        state.profile_opened.connect(self._use_profile)
         # A key on its own may only lower the level.
         for key, action in (
             ("C", self.calibration.start.click),
@@ -290,8 +291,9 @@ class ListenScreen(QWidget):
         live = self._state.settings.live
         return live.remote_microphone, live.remote_delay_ms
 
-    def _keep_dose(self) -> None:
+    def _use_profile(self) -> None:
         self.listener.keep_dose(dose_file(self._state.profile_folder))
+        self.listener.keep_head(self._state.profile_folder)
 
     def _configure(self) -> None:
         self.listener.wear(self._state.profile.gear)

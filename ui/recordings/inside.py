@@ -1,4 +1,4 @@
-"""What a method found on its way: separated outputs, the low-rank and sparse parts, each microphone's gain."""
+"""What a method found on its way: whom it followed, separated outputs, the low-rank and sparse parts."""
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -9,6 +9,7 @@ from hearaid.settings.presets import changed
 from hearaid.workbench.takes import Insight
 from hearaid_ui.common.plots import Spectrogram
 from hearaid_ui.common.widgets import button, column, label, named, row
+from hearaid_ui.recordings.following import Following
 from hearaid_ui.recordings.timeline import Timeline, TrackSpectrogram
 from hearaid_ui.recordings.transport import Transport
 
@@ -100,23 +101,26 @@ class Inside(QWidget):
         super().__init__()
         self._project = timeline.project
         self.outputs, self.parts = Outputs(timeline, transport), Parts(timeline)
+        self.following = Following(timeline)
         self._empty = label(role="muted", wrap=True)
         self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.setLayout(column(self.parts, self.outputs, self._empty, spacing=0))
+        self.setLayout(column(self.following, self.parts, self.outputs, self._empty, spacing=0))
         self._project.takes_changed.connect(self._show)
         self._show()
 
     def _show(self) -> None:
         take = self._project.take
         insight = (take and take.insight) or Insight()
-        for part, shown in ((self.outputs, insight.outputs), (self.parts, insight.parts)):
+        pages = (self.outputs, insight.outputs), (self.parts, insight.parts), (self.following, insight.history)
+        for part, shown in pages:
             part.show_insight(insight)
             part.setVisible(bool(shown))
-        self._empty.setVisible(not (insight.outputs or insight.parts))
+        self._empty.setVisible(not any(shown for _, shown in pages))
         first = (
             "This method has no parts to show." if take and take.insight else "Press Process to look inside a method."
         )
         self._empty.setText(
-            f"{first}\n\nThe ILRMA methods list their separated outputs here, to hear and to pick from.\n"
+            f"{first}\n\nAuto shows whom it followed, if the microphones are at the ears.\n"
+            "The ILRMA methods list their separated outputs here, to hear and to pick from.\n"
             "RNMF, RNTF and SRNTF show the low-rank and the sparse part, and each microphone's speech gain."
         )

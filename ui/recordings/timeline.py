@@ -36,7 +36,7 @@ class Timeline(QObject):
 
     def __init__(self, project: Project, player: Player) -> None:
         super().__init__(project)
-        self.project, self._player = project, player
+        self.project, self.player = project, player
         self.span = (0.0, 1.0)
         self._playheads: dict[Plot, Any] = {}
         self._syncing = False
@@ -48,7 +48,7 @@ class Timeline(QObject):
         player.moved.connect(self._move_playheads)
 
     def add(self, plot: Plot) -> None:
-        line = self._playheads[plot] = pg.InfiniteLine(self._player.place)
+        line = self._playheads[plot] = pg.InfiniteLine(self.player.place)
         line.setZValue(20)
         plot.addItem(line, ignoreBounds=True)
         plot.getAxis("bottom").tickStrings = _times
@@ -99,14 +99,14 @@ class Timeline(QObject):
     def _clicked(self, plot: Plot, event: Any) -> None:
         box = plot.getViewBox()
         if event.button() == Qt.MouseButton.LeftButton and box.sceneBoundingRect().contains(event.scenePos()):
-            self._player.seek(min(max(box.mapSceneToView(event.scenePos()).x(), 0.0), self.project.opened.seconds))
+            self.player.seek(min(max(box.mapSceneToView(event.scenePos()).x(), 0.0), self.project.opened.seconds))
 
     def _move_playheads(self, seconds: float) -> None:
         for line in self._playheads.values():
             line.setValue(seconds)
         start, end = self.span
         # The view turns its page as the playhead leaves it, unless the user has scrolled elsewhere.
-        if self._player.playing and end < seconds < end + 0.2:
+        if self.player.playing and end < seconds < end + 0.2:
             width = end - start
             start = min(end, self.project.opened.seconds - width)
             self.show_span(start, start + width)

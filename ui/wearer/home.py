@@ -89,6 +89,7 @@ class Home(QWidget):
         self.softer.setEnabled(self.volume.value() > self.volume.minimum())
         self.louder.setEnabled(self.volume.value() < self.volume.maximum())
         self.meter.show_status(status)
+        self.who.head.show_picture(status.learner.picture)
 
     def _use_fitting(self) -> None:
         change_fitting(self, self._state, self._state.profile.audiogram, self._state.settings.fitting)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from hearaid.errors import InputError
 from hearaid.settings.presets import load_settings, own_presets
 from hearaid.settings.schema import Settings
+from hearaid_ui.common.head_view import HeadView
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.widgets import Card
 from hearaid_ui.wearer.parts import Choices, paragraph, say
@@ -52,7 +53,9 @@ class SituationCard(Card):
 class WhoCard(Card):
     def __init__(self, state: AppState) -> None:
         self.choices, self.note = Choices(list(_WIDTHS), 3), paragraph(role="muted")
-        super().__init__("Who is heard", self.choices, self.note, None)
+        self.head = HeadView(state)
+        super().__init__("Who is heard", self.choices, self.note)
+        self.body.addWidget(self.head, 1)
         self._state, self._widths = state, [width for width, _ in _WIDTHS.values()]
         self.choices.chosen.connect(self._choose)
         state.settings_changed.connect(self._show)

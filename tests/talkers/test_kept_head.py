@@ -1,0 +1,126 @@
+from functools import cache
+
+import numpy as np
+import pytest
+
+from hearaid.array.kept_head import head_file, read_head
+from hearaid.array.layout import head_layout
+from hearaid.arrays import RATE
+from hearaid.live.beamformer import Beamformer
+from hearaid.live.head_keeper import SAVE_EVERY, HeadKeeper
+from hearaid.live.link import HeadPlace
+from hearaid.settings.presets import load_settings
+from tests.livedsp.rig import LAYOUT, crowd
+
+EARS = list(range(6))
+
+
+def started(path, channels=EARS):
+    beamformer = Beamformer(LAYOUT, load_settings(), channels, crowd().calibration[:, channels])
+    keeper = HeadKeeper(LAYOUT)
+    keeper.use(HeadPlace(path))
+    keeper.follow([beamformer], 0)
+    return keeper, beamformer
+
+
+def listen(keeper, beamformer):
+    beamformer.hear(crowd().mixture[: 2 * RATE])
+    beamformer.tracker.head.refresh()
+    keeper.follow([beamformer], SAVE_EVERY)
+    keeper.wait()
+
+
+def steering(beamformer):
+    beamformer.tracker.head.refresh()
+    return np.array([beamformer.tracker.head.steering(degrees) for degrees in (-40, 0, 7, 170)])
+
+
+@cache
+def sphere():
+    return steering(started(None)[1])
+
+
+@pytest.fixture
+def path(tmp_path):
+    return head_file(tmp_path, "microphones", LAYOUT)
+
+
+def test_a_restored_head_gives_the_same_steering_vectors(path):
+    listen(*(first := started(path)))
+    assert abs(steering(first[1]) - sphere()).max() > 0.1
+    np.testing.assert_allclose(steering(started(path)[1]), steering(first[1]), atol=1e-5)
+
+
+def test_a_phone_is_not_kept_and_is_still_unknown_after_a_restart(path):
+    listen(*(first := started(path, list(range(8)))))
+    again = started(path, list(range(8)))[1]
+    np.testing.assert_allclose(steering(again)[..., :6], steering(first[1])[..., :6], atol=1e-5)
+    assert abs(steering(first[1])[..., 6:]).max() > 0.1
+    assert not steering(again)[..., 6:].any()
+    assert (again.tracker.head.doubt == 1).all()
+
+
+def test_a_microphone_that_is_left_out_keeps_what_it_had(path):
+    listen(*(whole := started(path)))
+    before, rest = read_head(path, 6), [0, 2, 3, 4, 5]
+    keeper, without = started(path, rest)
+    without.tracker.head._prior[:] = whole[1].tracker.head._prior[rest]
+    np.testing.assert_allclose(steering(without), steering(whole[1])[..., rest], atol=1e-5)
+    listen(keeper, without)
+    after = read_head(path, 6)
+    assert np.array_equal(after.sums[..., 1], before.sums[..., 1])
+    assert after.counts[..., 0].sum() > after.counts[..., 1].sum() == before.counts[..., 1].sum()
+
+
+def test_a_reset_deletes_the_file_and_goes_back_to_the_sphere(path):
+    keeper, beamformer = started(path)
+    listen(keeper, beamformer)
+    keeper.use(HeadPlace(path, resets=1))
+    keeper.follow([beamformer], SAVE_EVERY + 1)
+    assert not path.exists()
+    np.testing.assert_allclose(steering(beamformer), sphere(), atol=1e-6)
+
+
+def rewritten(path, **changes):
+    with np.load(path) as stored:
+        values = dict(stored)
+    np.savez(path, **values | {name: change(values[name]) for name, change in changes.items()})
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda path: path.write_bytes(b""),
+        lambda path: path.write_bytes(path.read_bytes()[:5000]),
+        lambda path: path.write_bytes(path.read_bytes()[:5000] + b"junk" + path.read_bytes()[5004:]),
+        lambda path: rewritten(path, sums=lambda sums: sums * np.nan),
+        lambda path: rewritten(path, counts=lambda counts: counts - 10),
+        lambda path: rewritten(path, sums=lambda sums: sums[..., :2]),
+    ],
+)
+def test_a_damaged_file_is_named_and_learned_anew(path, damage):
+    keeper, beamformer = started(path)
+    keeper.follow([beamformer], SAVE_EVERY)
+    keeper.wait()
+    damage(path)
+    keeper, beamformer = started(path)
+    assert f"{path} is damaged" in keeper.trouble
+    np.testing.assert_array_equal(steering(beamformer), sphere())
+    keeper.follow([beamformer], SAVE_EVERY)
+    keeper.wait()
+    assert not started(path)[0].trouble
+
+
+def test_a_newer_file_is_left_as_it_is(path):
+    listen(*started(path))
+    rewritten(path, version=lambda version: version + 1)
+    before = path.read_bytes()
+    keeper, beamformer = started(path)
+    listen(keeper, beamformer)
+    assert "newer hearaid" in keeper.trouble
+    assert path.read_bytes() == before
+
+
+def test_each_device_and_layout_has_its_own_file(tmp_path, path):
+    assert head_file(tmp_path, "microphones", head_layout(phone=0)) == path
+    assert path not in (head_file(tmp_path, "others", LAYOUT), head_file(tmp_path, "microphones", head_layout(2)))

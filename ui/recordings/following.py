@@ -1,0 +1,86 @@
+"""Whom `auto` followed: the head from above at the playhead, the direction over time, and the talker's share."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QColor, QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from hearaid.array.steering import DEGREES, STEP
+from hearaid.workbench.takes import Insight
+from hearaid_ui.common.plots import Plot, Spectrogram
+from hearaid_ui.common.who import WIDTH, WhoIsHeard
+from hearaid_ui.common.widgets import column, label, row
+from hearaid_ui.recordings.timeline import Timeline
+
+_TICKS = [(-180, "Behind"), (-90, "Left"), (0, "Ahead"), (90, "Right"), (180, "Behind")]
+_LEAP = 25
+"""Degrees from one frame to the next. It is another talker, so no line joins the two."""
+
+
+class DirectionPlot(Plot):
+    def __init__(self, timeline: Timeline) -> None:
+        super().__init__(timeline.project.state, "Direction over time", zoom=True)
+        self.set_title("Direction", "the line is the partner; shading is every voice found")
+        self.voices = pg.ImageItem(axisOrder="row-major")
+        self.addItem(self.voices)
+        self.followed = self.curve("accent")
+        self.getAxis("left").setTicks([_TICKS])
+        self.disableAutoRange()
+        self.setYRange(-180, 180, padding=0.06)
+        timeline.add(self)
+        self.restyle()
+
+    def restyle(self) -> None:
+        super().restyle()
+        ink = QColor(self.colour("muted"))
+        self.voices.setLookupTable(np.array([(ink.red(), ink.green(), ink.blue(), 3 * i) for i in range(64)], np.uint8))
+
+
+class Following(QWidget):
+    def __init__(self, timeline: Timeline) -> None:
+        super().__init__()
+        self._project, self._player, state = timeline.project, timeline.player, timeline.project.state
+        self._insight = Insight()
+        self.who, self.direction = WhoIsHeard(state), DirectionPlot(timeline)
+        self.stale = label("Press Process to hear this choice.", "caution", wrap=True)
+        self.who.body.insertWidget(2, self.stale)
+        self.who.setFixedWidth(WIDTH)
+        self.share = Spectrogram(state, "The talker's share", zoom=True, left="")
+        self.share.set_title("The talker's share", "bright is kept, and dark is turned down")
+        timeline.add(self.share)
+        plots = column(self.direction, self.share, spacing=0)
+        plots.setStretch(0, 1)
+        plots.setStretch(1, 1)
+        self.setLayout(row(column(self.who, margin=8), plots, spacing=0))
+        self._player.moved.connect(self._move)
+        state.settings_changed.connect(self._compare)
+
+    def show_insight(self, insight: Insight) -> None:
+        self._insight = insight
+        if (history := insight.history) is None:
+            return
+        degrees, talking = history.direction
+        shown = (talking > 0.5) & (np.abs(np.diff(degrees, prepend=degrees[0])) < _LEAP)
+        times = (np.arange(len(degrees)) + 0.5) * history.seconds / len(degrees)
+        self.direction.followed.setData(times, np.where(shown, degrees, np.nan))
+        self.direction.voices.setImage(history.activity, levels=(0, 0.5), autoLevels=False)
+        self.direction.voices.setRect(QRectF(0, DEGREES[0] - STEP / 2, history.seconds, 360))
+        self.share.setVisible(history.share is not None)
+        if history.share is not None:
+            self.share.show_levels(history.share, (0, history.seconds), (0, 1), 1000)
+            self.share.getAxis("left").setTicks([[(0.1, "Low"), (0.9, "High")]])
+        self._move()
+        self._compare()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._move()
+
+    def _move(self) -> None:
+        if (history := self._insight.history) and self.isVisible():
+            self.who.head.show_picture(history.at(self._player.place))
+
+    def _compare(self) -> None:
+        now = self._project.state.settings
+        used = take.saved.settings if (take := self._project.take) else now
+        self.stale.setVisible((used.direction, used.talkers) != (now.direction, now.talkers))
