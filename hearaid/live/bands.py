@@ -1,4 +1,4 @@
-"""The short causal spectra that the post-filter and the warning guard look at."""
+"""The short causal spectra that the post-filter and the mixer look at."""
 
 import numpy as np
 from numba import njit
@@ -8,7 +8,7 @@ from hearaid.arrays import Array
 SIZE = 256
 HOP = 64
 BINS = SIZE // 2 + 1
-# The warning guard's bands, in bins: one bin wide up to 1 kHz, then about a quarter of an octave.
+# The mixer's bands, in bins: one bin wide up to 1 kHz, then about a quarter of an octave.
 EDGES = np.array([0, *range(2, 17), 18, 20, 23, 26, 29, 33, 37, 42, 48, 55, 64, 74, 85, 98, 112, 129])
 BANDS = len(EDGES) - 1
 

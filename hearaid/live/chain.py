@@ -116,7 +116,7 @@ class Chain:
 
     @property
     def warning(self) -> bool:
-        """Whether a loud new sound is being let through."""
+        """Whether a warning or a call is being let through."""
         return self._mixer.warning
 
     def offer(self, snapshot: Snapshot) -> bool:
@@ -180,7 +180,7 @@ class Chain:
             heard = heard * self._signs
         front, beam = self._to_filter.process(heard), self._filter.process(heard)
         filtered = self._post_filter.process(heard, beam, front, self._to_filter.channels, snapshot.analysis)
-        return self._mixer.process(filtered, self._to_gain.process(front), controls.floor)
+        return self._mixer.process(filtered, self._to_gain.process(front), controls.floor, snapshot.wearer)
 
 
 @njit(cache=True, nogil=True)

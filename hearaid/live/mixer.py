@@ -8,12 +8,15 @@ from numba import njit
 
 from hearaid.arrays import RATE, Array, Audio
 from hearaid.live.bands import BANDS, BINS, EDGES, HOP, SIZE, WINDOW, band_product, spectra
+from hearaid.live.postfilter import MOST_GAIN
 from hearaid.live.streams import LONGEST_BLOCK
-from hearaid.live.warnings import WATCH, watch
+from hearaid.live.warnings import WarningGuard
 
 _HOPS = RATE / HOP
 _SMOOTHING = 1 / (0.024 * _HOPS)
-_MOST_BOOST = 2.0
+_LASTING = 1 / (0.5 * _HOPS)
+_MOST_BOOST, _MOST_LASTING_BOOST = MOST_GAIN**2, 2.0
+"""In power, over the microphones. A syllable may have all of the post-filter's make-up gain."""
 _TOP_OCTAVE = int(np.searchsorted(EDGES, SIZE // 4))
 _LEAST_TOP_GAIN = 0.35
 """Nothing listens for warnings above 8 kHz, so that band is never turned down by as much as 10 dB."""
@@ -28,11 +31,12 @@ _STATE = np.dtype(
         ("spectra", np.complex128, (2, BINS)),
         ("power", np.float64, BINS),
         ("heard", np.float64, (2, BANDS)),
-        ("shared", np.float64, (2, BANDS)),
         ("made", np.float64, (2, BANDS)),
-        # The warning's share of the microphones, the cut in level, and the gain above 8 kHz.
-        ("goals", np.float64, 3),
-        ("values", np.float64, 3),
+        ("lasting_heard", np.float64),
+        ("lasting_made", np.float64),
+        # The cut in level, and the gain above 8 kHz.
+        ("goals", np.float64, 2),
+        ("values", np.float64, 2),
         ("floor", np.float64),
         ("microphones", np.float32, (2, 2 * SIZE)),
         ("enhanced", np.float32, (2, 2 * SIZE)),
@@ -43,9 +47,9 @@ _STATE = np.dtype(
 
 class Mixer:
     def __init__(self, floor: float) -> None:
-        self._state, self._watch = np.zeros(1, _STATE), np.zeros(1, WATCH)
+        self._state, self.guard = np.zeros(1, _STATE), WarningGuard()
         self._state["floor"] = floor
-        self._state["goals"][0, 2] = self._state["values"][0, 2] = 1
+        self._state["goals"][0, 1] = self._state["values"][0, 1] = 1
         self._out = np.zeros((LONGEST_BLOCK, 2), np.float32)
         self.tonal = False
         """Whether one steady tone fills the microphones."""
@@ -53,35 +57,34 @@ class Mixer:
 
     @property
     def warning(self) -> bool:
-        return bool(self._state["values"][0, 0] > 0.1)
+        return self.guard.open
 
-    def process(self, enhanced: Audio, microphones: Audio, floor: float) -> tuple[Audio, Audio]:
-        """Mix in at least `floor` of the microphones.
+    def process(self, enhanced: Audio, microphones: Audio, floor: float, wearer: float = 0.0) -> tuple[Audio, Audio]:
+        """Mix in at least `floor` of the microphones. `wearer` is for the warning guard.
 
         Return the mix, and the same in three columns for a device with a wider band: the third is the gain for the
         microphones at the device's own rate, and the first two are what must be added to them.
         """
-        self.tonal = _mix(enhanced, microphones, floor, self._state, self._watch, self._out, self._parts)
+        guarded = self.guard.process(enhanced, microphones, wearer)
+        self.tonal = _mix(guarded, microphones, floor, self._state, self._out, self._parts)
         return self._out[: len(enhanced)], self._parts[: len(enhanced)]
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _mix(
-    enhanced: Audio, microphones: Audio, floor: float, states: Array, watches: Array, out: Audio, parts: Audio
-) -> bool:
+def _mix(enhanced: Audio, microphones: Audio, floor: float, states: Array, out: Audio, parts: Audio) -> bool:
     state = states[0]
     values = state.values
     for frame in range(len(enhanced)):
         state.floor += min(max(floor - state.floor, -1 / (0.04 * RATE)), 1 / (0.04 * RATE))
-        for index in range(3):
+        for index in range(2):
             values[index] += (state.goals[index] + 1e-12 - values[index]) / (0.003 * RATE)
-        share = max(state.floor, values[0])
-        top = share + (1 - share) * values[2]
+        share = state.floor
+        top = share + (1 - share) * values[1]
         at = state.newest
         for ear in range(2):
             state.microphones[ear, at] = state.microphones[ear, at + SIZE] = microphones[frame, ear]
             state.enhanced[ear, at] = state.enhanced[ear, at + SIZE] = enhanced[frame, ear]
-            out[frame, ear] = share * microphones[frame, ear] + (1 - share) * (1 - values[1]) * enhanced[frame, ear]
+            out[frame, ear] = share * microphones[frame, ear] + (1 - share) * (1 - values[0]) * enhanced[frame, ear]
             parts[frame, ear] = out[frame, ear] - top * microphones[frame, ear]
         parts[frame, 2] = top
         state.newest = (at + 1) % SIZE
@@ -89,8 +92,6 @@ def _mix(
         if at % HOP == HOP // 2:
             _measure(state)
             _follow_level(state)
-            if state.heard.sum() > 1e6 * _SILENCE:
-                state.goals[0] = watch(state.heard, state.shared, 1 - state.goals[1], state.tonal > 0, watches[0])
             _find_tone(state)
     return state.tonal > 0
 
@@ -114,16 +115,17 @@ def _measure(state: np.record) -> None:
                 band_product(heard, heard, band) + _SILENCE - state.heard[ear, band]
             )
             state.made[ear, band] += _SMOOTHING * (band_product(made, made, band) + _SILENCE - state.made[ear, band])
-            state.shared[ear, band] += _SMOOTHING * (
-                band_product(heard, made, band) + _SILENCE - state.shared[ear, band]
-            )
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _follow_level(state: np.record) -> None:
-    state.goals[1] = 1 - min(1.0, np.sqrt(_MOST_BOOST * state.heard.sum() / state.made.sum()))
+    heard, made = state.heard.sum(), state.made.sum()
+    held = min(made, _MOST_BOOST * heard)
+    state.lasting_heard += _LASTING * (heard - state.lasting_heard)
+    state.lasting_made += _LASTING * (held - state.lasting_made)
+    state.goals[0] = 1 - np.sqrt(held / made * min(1.0, _MOST_LASTING_BOOST * state.lasting_heard / state.lasting_made))
     top = np.sqrt(state.made[:, _TOP_OCTAVE:].sum() / state.heard[:, _TOP_OCTAVE:].sum())
-    state.goals[2] = min(max(top, _LEAST_TOP_GAIN), 1.0)
+    state.goals[1] = min(max(top, _LEAST_TOP_GAIN), 1.0)
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -73,6 +73,11 @@ class Snapshot:
         taps[[0, 1], layout.ears, FILTER_DELAY] = 1
         return cls(taps)
 
+    @property
+    def wearer(self) -> float:
+        """The chance that the wearer talks."""
+        return 0.0 if self.analysis is None else min(max(float(self.analysis.cues[1]), 0.0), 1.0)
+
     def valid(self, channels: int) -> bool:
         if not _holds(self.taps, (2, channels, TAPS)):
             return False
