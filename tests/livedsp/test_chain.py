@@ -119,7 +119,8 @@ def _set(**changes):
     ids=["mute", "bypass", "volume", "strength", "filter", "transparent", "fitting"],
 )
 def test_changes_make_no_click(change):
-    sound = 0.002 * np.tile((tone(230, 2) + tone(510, 2))[:, None], 8)
+    # A higher tone would be a warning, which is heard alike through any filter.
+    sound = 0.002 * np.tile((tone(170, 2) + tone(270, 2))[:, None], 8)
     live, cut = chain(snapshot=random_snapshot(8)), RATE + 25
     before = live.process(sound[:cut]).copy()
     change(live)

@@ -9,6 +9,7 @@ from hearaid.live.clock import SimulatedClock
 from hearaid.live.mixer import Mixer
 from hearaid.live.postfilter import MOST_GAIN
 from hearaid.live.snapshot import CORE_DELAY, Snapshot
+from hearaid.live.warnings import WarningGuard
 from hearaid.metrics.scores import estoi, sdr
 from hearaid.scenes.conversation import draw_conversation
 from hearaid.scenes.demo import demo_voices
@@ -123,6 +124,20 @@ def test_the_hold_on_the_level_leaves_a_syllable_its_make_up_gain():
     assert db(rms(last) / rms(enhanced[-200:])) > -0.1
 
 
+def test_the_guard_opens_without_a_click_whatever_the_blocks():
+    microphones = 0.01 * np.tile(tone(510, 1)[:, None], 2)
+
+    def guarded(size):
+        guard, blocks = WarningGuard(), np.split(microphones, RATE // size)
+        return np.concatenate([guard.process(0 * block, block, 0.0).copy() for block in blocks])
+
+    heard = guarded(250)
+    assert not heard[: RATE // 4].any()
+    assert -4 < gain_db(microphones[-RATE // 4 :], heard[-RATE // 4 :]) < 0
+    assert db(abs(lfilter(*butter(8, 2500, "high", fs=RATE), heard, axis=0)).max() / rms(microphones)) < -45
+    np.testing.assert_allclose(guarded(5), heard, atol=1e-7)
+
+
 def test_an_alarm_that_the_filter_cancels_stays_audible_while_it_lasts():
     taps = Snapshot.transparent(LAYOUT).taps
     taps[:, 7] = -taps.sum(axis=1)
@@ -135,11 +150,11 @@ def test_an_alarm_that_the_filter_cancels_stays_audible_while_it_lasts():
     assert gain_db(alarm[-RATE - live.delay : -live.delay], heard) > -10
 
 
-def test_a_room_that_grows_louder_is_suppressed_again():
+def test_a_room_that_grows_louder_is_soon_usual():
     noise = np.tile(crowd().mixture - crowd().speech, (2, 1))
     noise[START:] *= 2
-    heard = listen(replace(crowd(), mixture=noise))[2]
-    assert db(rms(heard[-5 * RATE :]) / rms(noise[-5 * RATE :, LAYOUT.ears])) < -10
+    before, after, _ = listen(replace(crowd(), mixture=noise))
+    assert np.array_equal(before[-4 * RATE :], after[-4 * RATE :])
 
 
 def test_a_filter_with_far_too_much_gain_is_held_to_the_level_of_the_microphones():
