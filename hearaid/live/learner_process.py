@@ -79,7 +79,8 @@ def _learn(plan: Plan, link: Link, late: LateLink | None, calibration: Slot[Cali
             turned_down = attenuation_db(
                 link.heard.read(start, end)[:, plan.layout.ears], link.enhanced.read(start, end)
             )
-            seen = picture(learner.beamformers[0].tracker, learner.beamformers[0].track)
+            wired = learner.beamformers[0]
+            seen = picture(wired.tracker, wired.track) if settings.method == "auto" else None
             facts = end > settled_at, filters, turned_down, learner.report
             link.learner.put(LearnerReport(os.getpid(), *facts, picture=seen, head_trouble=keeper.trouble))
         time.sleep(min(max((due - link.heard.count) / RATE, 0.002), _TICK))

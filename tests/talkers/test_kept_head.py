@@ -1,4 +1,5 @@
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,9 +7,12 @@ import pytest
 from hearaid.array.kept_head import head_file, read_head
 from hearaid.array.layout import head_layout
 from hearaid.arrays import RATE
+from hearaid.live import head_keeper, learner_process
 from hearaid.live.beamformer import Beamformer
 from hearaid.live.head_keeper import SAVE_EVERY, HeadKeeper
-from hearaid.live.link import HeadPlace
+from hearaid.live.link import Calibration, HeadPlace, Link
+from hearaid.live.plan import Plan, Played
+from hearaid.live.shared import Slot
 from hearaid.settings.presets import load_settings
 from tests.livedsp.rig import LAYOUT, crowd
 
@@ -124,3 +128,21 @@ def test_a_newer_file_is_left_as_it_is(path):
 def test_each_device_and_layout_has_its_own_file(tmp_path, path):
     assert head_file(tmp_path, "microphones", head_layout(phone=0)) == path
     assert path not in (head_file(tmp_path, "others", LAYOUT), head_file(tmp_path, "microphones", head_layout(2)))
+
+
+def test_the_learner_reports_its_picture_and_saves_the_head(path, monkeypatch):
+    plan = Plan(Played("room", "room", RATE, list), LAYOUT, RATE, None)
+    link, calibration, blocks = Link(plan), Slot(1 << 22), iter(np.split(crowd().mixture[: 3 * RATE], 24))
+    link.settings.put(load_settings())
+    link.head.put(HeadPlace(path))
+    calibration.put(Calibration(crowd().calibration, 0))
+    clock = SimpleNamespace(sleep=lambda _: link.heard.write(next(blocks)), monotonic=lambda: link.heard.count / RATE)
+    monkeypatch.setattr(learner_process, "time", clock)
+    monkeypatch.setattr(head_keeper, "SAVE_EVERY", 2 * RATE)
+    keeper = HeadKeeper(LAYOUT)
+    monkeypatch.setattr(learner_process, "HeadKeeper", lambda _: keeper)
+    with pytest.raises(StopIteration):
+        learner_process._learn(plan, link, None, calibration)
+    keeper.wait()
+    assert abs(link.learner.take().picture.voices()[0].degrees) < 10
+    assert read_head(path, 6).counts.sum() > 100

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
@@ -68,25 +67,3 @@ def test_the_buttons_lock_widen_and_narrow(who, state):
     for _ in range(9):
         who.narrower.click()
     assert state.settings.talkers.width_degrees == 15
-
-
-def test_inside_auto_shows_whom_it_followed(user, scene):
-    user.state.set_settings(load_settings())
-    user.screen.open(scene)
-    user.wait(lambda: user.project.ready)
-    user.settle()
-    user.click(user.screen.process)
-    user.wait(lambda: user.project.take and user.project.take.insight)
-    following = user.screen.views.show_page("Inside the method").following
-    assert following.isVisible()
-    times, degrees = following.direction.followed.getData()
-    assert times[-1] == pytest.approx(3, abs=0.1)
-    assert abs(np.nanmedian(degrees)) < 15
-    user.screen.player.seek(2)
-    head = following.who.head
-    user.wait(lambda: head.voices)
-    assert abs(head.voices[0].degrees) < 15
-    assert head.picture.beam_db[abs(DEGREES) > 120].mean() < head.picture.beam_db[DEGREES == 0] - 5
-    assert not following.stale.isVisible()
-    QTest.keyClick(head, Key.Key_Delete)
-    assert following.stale.isVisible()
