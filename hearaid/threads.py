@@ -92,7 +92,8 @@ def by_bins(function: Callable[_P, _Arrays]) -> Callable[_P, _Arrays]:
     """Make a function that treats each frequency bin alone run on a few bins at a time, on all the cores.
 
     The arrays that it is given by position, and the array or tuple of them that it returns, have the bins on their
-    first axis. Other arguments, and keywords, reach every block whole.
+    first axis. Channels that are treated alone may take their place. Other arguments, and keywords, reach every block
+    whole.
     """
 
     @wraps(function)

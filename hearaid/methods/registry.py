@@ -17,7 +17,7 @@ GROUP = "hearaid.methods"
 
 _ILRMA = Declaration(
     make="hearaid.methods.une.method:UneMethod",
-    settings=("direction", "seed", "ilrma"),
+    settings=("direction", "seed", "talkers", "ilrma"),
     microphones=2,
     on_one_microphone="rnmf",
 )

@@ -17,7 +17,7 @@ from pystoi import stoi
 
 from hearaid.arrays import RATE, Array
 from hearaid.audio.source import Source
-from hearaid.threads import by_bins as by_channels
+from hearaid.threads import by_bins
 
 LIMIT_DB = 80.0
 """Ratios are held within plus and minus this, so that silence and a perfect copy both get a finite score."""
@@ -99,7 +99,7 @@ def _all_ratios(reference: Array, estimate: Array, unprocessed: Array, rate: int
     return _mean_db(talker, total - talker), _mean_db(talker, both - talker), _mean_db(both, total - both)
 
 
-@by_channels
+@by_bins
 def _shares(clean: Array, output: Array, heard: Array) -> tuple[Array, Array]:
     """The share of each channel's energy that the talker explains, and that talker and noise do together."""
     sources = _unit(np.stack([clean, heard - clean], axis=1))
@@ -107,7 +107,7 @@ def _shares(clean: Array, output: Array, heard: Array) -> tuple[Array, Array]:
     return talker[:, 0, 0], both[:, 0, 0]
 
 
-@by_channels
+@by_bins
 def _intelligibility(clean: Array, output: Array) -> Array:
     def one(x: Array, y: Array) -> float:
         if not x.any() or len(x) <= 0.4 * RATE:
@@ -117,7 +117,7 @@ def _intelligibility(clean: Array, output: Array) -> Array:
     return np.array(list(map(one, clean, output)))
 
 
-@by_channels
+@by_bins
 def _explained_share(clean: Array, output: Array, taps: int) -> Array:
     """The share of each channel's energy that a filtered copy of the clean signal explains."""
     # Pairs of one source each: the library's other form fails with NumPy 2.

@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from hearaid.arrays import RATE
 from hearaid.methods.base import Monitor
-from tests.une.rig import gain, kept_db, method, run, scene, talker
+from tests.une.rig import WEARER, gain, kept_db, method, run, scene, talker
 
 EARS = [0, 3]
 
@@ -89,8 +91,42 @@ def test_the_partner_is_kept_to_while_only_the_wearer_talks():
     assert gain(heard, partner, after) > 4
 
 
-def test_a_wearer_who_talks_alone_is_heard_with_a_warning():
+def test_a_wearer_who_talks_alone_is_heard():
     heard = scene(talker(0, (90, 91)), snr_db=0, speaks=((0, 4),))
-    estimate = run(heard)
-    assert kept_db(estimate.audio, heard.own_voice[:, EARS]) > -3
-    assert "wearer" in estimate.report["warnings"][0]
+    assert kept_db(run(heard).audio, heard.own_voice[:, EARS]) > -3
+
+
+@pytest.mark.parametrize("calibrated", [True, False])
+@pytest.mark.parametrize(("direction", "warned"), [(15, False), (-60, True), (70, True), (180, True)])
+def test_a_direction_with_no_voice_is_warned_of(direction, warned, calibrated):
+    report = run(scene(), "ilrma", calibrated, direction=direction, iterations=1).report
+    assert [f"at {direction}°" in warning for warning in report.get("warnings", [])] == [True] * warned
+
+
+def test_a_pause_in_the_direction_is_not_warned_of():
+    heard = scene(talker(-30, (0, 3)), talker(50, (6, 9)), seconds=9, snr_db=0)
+    une = method(heard.layout, heard.calibration, direction=-30, iterations=1)
+    assert not any("warnings" in une.process(piece, Monitor()).report for piece in np.split(heard.mixture, 3))
+
+
+def now_and_then(rng, samples):
+    return np.repeat(rng.random(samples // 2000) < 0.3, 2000)
+
+
+SPOILT = {
+    "louder": lambda rng, x: 10 * x,
+    "rubbed": lambda rng, x: x + 20 * x.std() * rng.normal(size=len(x)) * now_and_then(rng, len(x)),
+    "crackling": lambda rng, x: x + 40 * x.std() * (rng.random(len(x)) < 0.01) * now_and_then(rng, len(x)),
+}
+
+
+@pytest.mark.parametrize("calibrated", [True, False])
+@pytest.mark.parametrize(("fault", "channel"), [("louder", 3), ("rubbed", 0), ("rubbed", 3), ("crackling", 2)])
+def test_what_one_microphone_alone_hears_is_not_taken_for_the_talker(fault, channel, calibrated):
+    heard = scene(array=tuple(WEARER.ahead(0.1, 72 * index) for index in range(5)), snr_db=3)
+    mixture, calibration = heard.mixture.copy(), heard.calibration.copy()
+    mixture[:, channel] = SPOILT[fault](np.random.default_rng(0), mixture[:, channel])
+    calibration[:, channel] *= 10 if fault == "louder" else 1
+    audio = run(replace(heard, mixture=mixture, calibration=calibration), "ilrma+rcscme", calibrated).audio
+    assert kept_db(audio, heard.target) > -5
+    assert gain(heard, audio) > 2

@@ -1,12 +1,11 @@
 """The methods of Une et al., from sound to sound."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
-from hearaid.arrays import RATE, Array, Audio, Spectra, power
+from hearaid.arrays import RATE, Array, Audio, power
 from hearaid.audio.stft import Stft
 from hearaid.errors import InputError
 from hearaid.methods.base import Estimate, Monitor, Setup
@@ -16,19 +15,12 @@ from hearaid.methods.une.ilrma import bs_ilrma, ilrma, ss_ilrma
 from hearaid.methods.une.rcscme import rcscme
 from hearaid.methods.une.separation import Separation
 from hearaid.methods.une.sphering import Sphering, sphere
-from hearaid.methods.une.talker import TalkerFinder
+from hearaid.talkers.absence import no_voice_warning, partner_talks
+from hearaid.talkers.outputs import Chooser, source_at
+from hearaid.talkers.survey import Turns
 
 _SHOWN = 10
 """How many of ILRMA's iterations a monitor is shown."""
-
-
-@dataclass(frozen=True)
-class _Choice:
-    separation: Separation
-    """With the talker in the first output."""
-    heard: int
-    evidence: float = 0.0
-    own: bool = False
 
 
 class UneMethod:
@@ -52,7 +44,9 @@ class UneMethod:
         self._noise = None if setup.noise is None else Analysis.of(setup.noise[-longest:], self._stft)
         # The shortest gap spoils the small differences between an ear's microphones. A phone's matter less.
         self._most_gaps = [0.02 * (microphone.side == "phone") for microphone in setup.layout.microphones]
-        self._finder = TalkerFinder(setup.layout, setup.settings.direction)
+        self._chooser = Chooser(setup.layout, setup.settings, self._stft)
+        self._held: Array | None = None
+        """The steering vectors of the partner when they last talked, or of an output that the user picked."""
 
     def process(self, mixture: Audio, monitor: Monitor, overlap: int = 0) -> Estimate:
         """The talker is carried from piece to piece by their place, so the overlap needs no care."""
@@ -60,18 +54,19 @@ class UneMethod:
         sphering = None if piece is None else self._sphere(piece)
         if piece is None or sphering is None or sphering.components == 1:
             return Estimate(mixture[:, self._ears], {"why": "The microphones hold too little to separate."})
-        noise = None
-        if self._noise is not None:
-            noise = self._noise.spectra * np.float32(np.clip(self._noise.level / piece.level, 1e-4, 1e4))
+        heard = min(max(self._settings.ilrma.output, 1), sphering.components) - 1
+        turns = self._track(piece)
+        paused = turns is not None and not partner_talks(turns)
+        held = self._held if paused or heard else None
+
+        def separated(demixing: Array) -> Separation:
+            return self._ordered(Separation.of(piece.spectra, sphering, demixing), heard, held)
 
         def show(iteration: int, demixing: Array) -> None:
             if monitor.iteration:
-                choice = self._choose(Separation.of(piece.spectra, sphering, demixing), noise)
-                monitor.iteration(iteration, piece.sound(choice.separation.image(choice.heard, self._ears)))
+                monitor.iteration(iteration, piece.sound(separated(demixing).image(heard, self._ears)))
 
-        demixing = self._fit(piece, sphering, monitor.progress, show if monitor.iteration else None)
-        choice = self._choose(Separation.of(piece.spectra, sphering, demixing), noise)
-        separation, heard = choice.separation, choice.heard
+        separation = separated(self._fit(piece, sphering, monitor.progress, show if monitor.iteration else None))
 
         signal = None
         if self._steps is not None:
@@ -86,11 +81,20 @@ class UneMethod:
             estimate.outputs = [piece.sound(separation.image(n, self._ears)) for n in range(sphering.components)]
         monitor.progress(1.0)
 
-        self._remember(choice)
         estimate.report = {"output": heard + 1, "outputs": sphering.components}
-        if choice.own:
-            estimate.report["warnings"] = ["At times the only voice found seemed to be the wearer's own."]
+        if turns is not None and held is None and (warning := no_voice_warning(turns, self._settings.direction)):
+            estimate.report["warnings"] = [warning]
+        if heard or not paused:
+            self._held = separation.mixing[:, :, heard]
         return estimate
+
+    def _track(self, piece: Analysis) -> Turns | None:
+        if self._settings.ilrma.talker == "unshared":
+            return None
+        noise = None
+        if self._noise is not None:
+            noise = self._noise.spectra * np.float32(np.clip(self._noise.level / piece.level, 1e-4, 1e4))
+        return self._chooser.track(piece.spectra, noise, piece.level)
 
     def _sphere(self, piece: Analysis) -> Sphering:
         """Without channels that drop out, since a gap looks like a loud source of its own."""
@@ -131,19 +135,13 @@ class UneMethod:
                 show(iteration, model.demixing)
         return model.demixing
 
-    def _choose(self, separation: Separation, noise: Spectra | None) -> _Choice:
-        first = self._settings.ilrma
-        bins, sources, _ = separation.outputs.shape
-        heard = min(max(first.output, 1), sources) - 1
-        if first.talker == "unshared":
-            return _Choice(separation.gathered(np.full(bins, sources - 1), sources - 1, 0), heard)
-        voice, own = self._finder.find(separation, noise)
-        outputs = voice.outputs if first.talker == "bins" else np.full(bins, voice.main)
-        place = heard if self._finder.following else 0
-        return _Choice(separation.gathered(outputs, voice.main, place), heard, voice.evidence, own)
-
-    def _remember(self, choice: _Choice) -> None:
-        # A source that the user picked may be no voice at all, so later pieces find it by its place alone.
-        self._finder.following = picked = self._settings.ilrma.output > 1
-        if picked or not choice.own:
-            self._finder.remember(choice.separation.mixing[:, :, choice.heard], 1.0 if picked else choice.evidence)
+    def _ordered(self, separation: Separation, heard: int, held: Array | None) -> Separation:
+        """With the talker in the first output, or else the source that has the steering vectors `held` in `heard`."""
+        how, (bins, sources, _) = self._settings.ilrma.talker, separation.outputs.shape
+        if how == "unshared":
+            return separation.gathered(np.full(bins, sources - 1), sources - 1, 0)
+        if held is None:
+            (outputs, main), place = self._chooser.talker(separation), 0
+        else:
+            (outputs, main), place = source_at(held, separation), heard
+        return separation.gathered(outputs if how == "bins" else np.full(bins, main), main, place)
