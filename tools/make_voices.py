@@ -1,20 +1,21 @@
-"""Synthesise the demo's voices into hearaid/scenes/voices.
+"""Synthesise the demo's voices and the listening tests' digits into hearaid/scenes/voices.
 
 Run it in an environment of its own, since the product needs none of this:
 
     pip install piper-tts huggingface_hub soundfile soxr
-    python tools/make_voices.py
+    python tools/make_voices.py [ljspeech] [john] [cori] [digits]
 
 Piper draws random numbers that cannot be seeded, so each run says the same words a little differently.
 """
 
+import sys
 from pathlib import Path
 
 import numpy as np
 import soundfile
 import soxr
 from huggingface_hub import hf_hub_download
-from piper import PiperVoice
+from piper import PiperVoice, SynthesisConfig
 
 RATE = 16000
 PAUSE_SECONDS = 0.22
@@ -57,10 +58,31 @@ SCRIPTS = {
     """,
 }
 
+DIGITS = ("Zero", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine")
+DIGIT_SAMPLES = 12800
+
+
+def load(model: str) -> PiperVoice:
+    hf_hub_download("rhasspy/piper-voices", f"{model}.json")
+    return PiperVoice.load(hf_hub_download("rhasspy/piper-voices", model))
+
+
+def digits() -> np.ndarray:
+    """The ten in order, at one level, each at the start of a slot of `DIGIT_SAMPLES`."""
+    voice, slots = load(MODELS["ljspeech"]), []
+    steady = SynthesisConfig(length_scale=1.1, noise_scale=0.3, noise_w_scale=0.0)
+    for digit in DIGITS:
+        (said,) = voice.synthesize(f"{digit}.", steady)
+        sound = soxr.resample(said.audio_float_array, said.sample_rate, RATE)
+        heard = np.flatnonzero(abs(sound) > 0.005 * abs(sound).max())
+        sound = sound[heard[0] : heard[-1] + 1]
+        slots.append(np.pad(sound / sound.std(), (0, DIGIT_SAMPLES - len(sound))))
+    speech = np.concatenate(slots)
+    return 0.7 * speech / abs(speech).max()
+
 
 def speak(model: str, script: str) -> np.ndarray:
-    hf_hub_download("rhasspy/piper-voices", f"{model}.json")
-    voice = PiperVoice.load(hf_hub_download("rhasspy/piper-voices", model))
+    voice = load(model)
     pause = np.zeros(round(PAUSE_SECONDS * RATE), np.float32)
     parts = []
     for sentence in voice.synthesize(" ".join(script.split())):
@@ -71,5 +93,6 @@ def speak(model: str, script: str) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    for name, model in MODELS.items():
-        soundfile.write(FOLDER / f"{name}.ogg", speak(model, SCRIPTS[name]), RATE, compression_level=0.3)
+    for name in sys.argv[1:] or [*MODELS, "digits"]:
+        speech = digits() if name == "digits" else speak(MODELS[name], SCRIPTS[name])
+        soundfile.write(FOLDER / f"{name}.ogg", speech, RATE, compression_level=0.3)

@@ -21,6 +21,7 @@ _PAGES = {
     "Scene builder": "scenes",
     "Fitting": "fitting",
     "Study": "study",
+    "Tests": "listening-tests",
 }
 _KEYS = """Everywhere
 Ctrl+M\tmute, even in a text field
@@ -28,7 +29,7 @@ M\tmute
 Ctrl+U\tunmute
 Ctrl+Enter\tlisten or stop
 Ctrl+0\tthe simple view
-Ctrl+1 to 5\tchoose a screen
+Ctrl+1 to 6\tchoose a screen
 Tab\tthe next control
 
 Listen

@@ -24,6 +24,7 @@ SCREENS = {
     "Scene builder": "hearaid_ui.builder.screen:BuilderScreen",
     "Fitting": "hearaid_ui.fitting.screen:FittingScreen",
     "Study": "hearaid_ui.study.screen:StudyScreen",
+    "Tests": "hearaid_ui.listening_tests.screen:ListeningTestsScreen",
 }
 _SIMPLE = "hearaid_ui.wearer.view:SimpleView"
 _FIRST_PAINT_MS = 300

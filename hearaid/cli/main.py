@@ -20,6 +20,7 @@ COMMANDS = {
     "compare": "run several methods on one recording or many scenes",
     "score": "score sound that was made elsewhere",
     "simulate": "make a scene to test with, or a set of them",
+    "test": "make a listening test, take it, or show its results",
 }
 
 

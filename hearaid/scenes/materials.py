@@ -48,10 +48,10 @@ class Materials:
 
 def load_materials(recipe: Recipe) -> Materials:
     seconds = max(recipe.spec.seconds + recipe.spec.calibration_seconds + recipe.spec.room.rt60, _AT_LEAST_SECONDS)
-    voices = tuple(_dry(path, seconds) for path in recipe.speech)
+    voices = tuple(dry_sound(path, seconds) for path in recipe.speech)
     if voices and not voices[0][: round(recipe.spec.seconds * RATE)].any():
         raise InputError(f"{recipe.speech[0]} is silent for the whole length of the scene.")
-    recordings = tuple(_dry(path, seconds) for path in recipe.recordings)
+    recordings = tuple(dry_sound(path, seconds) for path in recipe.recordings)
     acoustics = Acoustics()
     if recipe.responses:
         acoustics = load_responses(recipe.responses, recipe.layout)
@@ -63,7 +63,7 @@ def load_materials(recipe: Recipe) -> Materials:
     return Materials(voices + demo_voices(), crowd_voices(), recordings, acoustics, yaws)
 
 
-def _dry(path: Path, seconds: float) -> Array:
+def dry_sound(path: Path, seconds: float) -> Array:
     """The start of a file's loudest channel. A sum of channels could cancel or colour the sound."""
     source = at_rate(open_audio(path), RATE)
     audio = source.read(0, min(source.samples, round(seconds * RATE)))

@@ -107,6 +107,15 @@ class Bench:
     def scored(self) -> bool:
         return self._clean is not None
 
+    @property
+    def clean(self) -> Source | None:
+        return self._clean
+
+    @without_blas_threads()
+    def output(self, variant: Variant, progress: Progress) -> Output:
+        """Neither fitted nor scored."""
+        return self._read(variant) if variant.made else self._run(variant, variant.settings(**self._given), progress)
+
     def about(self) -> dict[str, Any]:
         """What was read, under the keys of `enhance`'s report."""
         source, names = self._job.mixture, [microphone.name for microphone in self.layout.microphones]
@@ -117,7 +126,7 @@ class Bench:
     def unprocessed(self) -> Row:
         played = self._fitted(self.heard, self._fitting) if self._fit_unprocessed else self.heard
         figures = self._baseline(self.heard.samples) | self._hearing(self.heard, played)
-        return self._recording.row(UNPROCESSED, figures=figures, facts=_versions())
+        return self._recording.row(UNPROCESSED, figures=figures, facts=versions())
 
     @without_blas_threads()
     def row(self, variant: Variant, file: Path | None, progress: Progress, force: bool = False) -> Row:
@@ -144,7 +153,7 @@ class Bench:
             figures=figures | ({} if output.seconds is None else {"seconds": output.seconds}),
             file=file,
             warnings=(*output.warnings, *said, *(self._loss.cautions if self._loss else ())),
-            facts=_versions() | output.facts | {"output_full_scale_db": level},
+            facts=versions() | output.facts | {"output_full_scale_db": level},
         )
 
     def figures(self, sound: Source) -> dict[str, float]:
@@ -251,5 +260,5 @@ def warm_up(job: Job, live: bool = False) -> None:
             processed(replace(job, mixture=brief, samples=brief.samples, noise_span=span), live, lambda _: None)
 
 
-def _versions() -> dict[str, Any]:
+def versions() -> dict[str, Any]:
     return {"version": f"{version('hearaid')}+{code_version()[:8]}"}

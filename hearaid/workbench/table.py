@@ -103,13 +103,17 @@ def as_text(rows: Sequence[Row]) -> str:
 
 
 def write_csv(rows: Sequence[Row], path: Path, force: bool = False) -> None:
-    safe = [Row(_inert(row.name), row.figures, error=_inert(row.error)) for row in rows]
+    safe = [Row(inert(row.name), row.figures, error=inert(row.error)) for row in rows]
     table, records = cells(safe, extra_decimals=2), list(map(_record, rows))
     titles = ["Scene", *CONDITIONS.values(), "Warnings", *_FACTS.values()]
     titles = [title for title in titles if any(title in record for record in records)]
     for line, record in zip(table, [dict(zip(titles, titles, strict=True)), *records], strict=True):
         more = [record.get(title, "") for title in titles]
         line[:] = [*more[:1], *line, *more[1:]]
+    write_cells(table, path, force)
+
+
+def write_cells(table: Sequence[Sequence[Any]], path: Path, force: bool = False) -> None:
     # Excel reads the file as UTF-8 only if it starts with a byte-order mark.
     with (
         atomic_output(path, force) as scratch,
@@ -124,10 +128,10 @@ def _record(row: Row) -> dict[str, Any]:
     found |= {title: row.conditions.get(key, "") for key, title in CONDITIONS.items()}
     found |= {title: row.facts.get(key, "") for key, title in _FACTS.items()}
     texts = {title: json.dumps(value) if isinstance(value, dict) else value for title, value in found.items()}
-    return {title: _inert(value) if isinstance(value, str) else value for title, value in texts.items() if value != ""}
+    return {title: inert(value) if isinstance(value, str) else value for title, value in texts.items() if value != ""}
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """Text that a spreadsheet will not run as a formula, even where it splits cells at semicolons or tabs."""
     text = " ".join(text.replace(";", ",").split())
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text

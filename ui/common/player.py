@@ -22,6 +22,8 @@ _SILENT_MS = 8_000
 class Player(QObject):
     playing_changed = Signal(bool)
     moved = Signal(float)
+    ended = Signal()
+    """The sound was played to its end."""
     failed = Signal(str)
 
     def __init__(self, state: AppState, parent: QObject | None = None) -> None:
@@ -125,6 +127,7 @@ class Player(QObject):
             self.place = status.place
             if status.ended:
                 self.stop()
+                self.ended.emit()
             self.moved.emit(self.place)
 
     def _hung(self) -> None:

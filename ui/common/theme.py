@@ -132,6 +132,11 @@ def style_sheet(t: Theme) -> str:
     QSlider::sub-page:horizontal:disabled {{ background: {t.border}; }}
     QSlider::handle:horizontal {{ width: 12px; margin: -6px 0; background: {t.panel}; border-radius: 8px;
         border: 2px solid {t.accent}; }}
+    QSlider:vertical {{ min-width: 30px; }}
+    QSlider::groove:vertical {{ width: 4px; background: {t.border}; border-radius: 2px; }}
+    QSlider::handle:vertical {{ height: 14px; margin: 0 -12px; background: {t.accent}; border-radius: 4px; }}
+    QSlider::handle:vertical:focus {{ border: 2px solid {t.text}; }}
+    QSlider::handle:vertical:disabled {{ background: {t.muted}; }}
     QSlider::handle:horizontal:focus {{ background: {t.accent}; border-color: {t.text}; }}
     QSlider::handle:horizontal:disabled {{ border-color: {t.border}; }}
     QTableCornerButton::section {{ background: {t.field}; border: 0; border-bottom: 1px solid {t.border}; }}

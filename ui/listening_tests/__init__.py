@@ -1,0 +1,1 @@
+"""The Tests screen: making, taking and reading listening tests."""
