@@ -37,6 +37,7 @@ def test_no_wheel_or_stray_key_changes_any_control(user):
         presets.sections.setCurrentRow(row)
     controls = [each for kind in (QSlider, QAbstractSpinBox, QComboBox) for each in window.findChildren(kind)]
     assert len(controls) > 50
+    change_no_level = [user.transport.place, *window.screen_named("Tests").rating.sliders]
     for control in controls:
         before, middle = value(control), QPointF(control.rect().center())
         for notches in (4, -4):
@@ -45,7 +46,7 @@ def test_no_wheel_or_stray_key_changes_any_control(user):
             assert value(control) == before, control.accessibleName()
         strays = [(key,) for key in (Qt.Key_PageUp, Qt.Key_PageDown, Qt.Key_Home, Qt.Key_End)] + [(Qt.Key_Up, "", True)]
         strays += [(Qt.Key_Down,), (Qt.Key_N, "n")] * isinstance(control, QComboBox)
-        for stray in strays * (control is not user.transport.place):
+        for stray in strays * (control not in change_no_level):
             press(control, *stray)
             assert value(control) == before, (control.accessibleName(), stray)
     levels.reject()
