@@ -1,14 +1,18 @@
 from functools import cache
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from hearaid.array.kept_head import head_file, read_head
+from hearaid.array.kept_head import head_file, read_head, write_head
 from hearaid.array.layout import head_layout
+from hearaid.array.steering import unobserved
 from hearaid.arrays import RATE
+from hearaid.audio.devices import Device
 from hearaid.live import head_keeper, learner_process
 from hearaid.live.beamformer import Beamformer
+from hearaid.live.controller import Listener
 from hearaid.live.head_keeper import SAVE_EVERY, HeadKeeper
 from hearaid.live.link import Calibration, HeadPlace, Link
 from hearaid.live.plan import Plan, Played
@@ -146,3 +150,18 @@ def test_the_learner_reports_its_picture_and_saves_the_head(path, monkeypatch):
     keeper.wait()
     assert abs(link.learner.take().picture.voices()[0].degrees) < 10
     assert read_head(path, 6).counts.sum() > 100
+
+
+def test_forgetting_deletes_the_head_of_those_microphones_alone(tmp_path):
+    device = Mock(Device, key="microphones")
+    room = Played("microphones", "microphones", RATE, list)
+    path, other = (head_file(tmp_path, key, LAYOUT) for key in ("microphones", "others"))
+    for each in (path, other):
+        write_head(each, unobserved(6))
+    for source in (room, device):
+        assert path.exists()
+        listener = Listener(load_settings())
+        listener.keep_head(tmp_path)
+        listener.forget_head(Plan(source, LAYOUT, RATE, None))
+        listener.shutdown()
+    assert (path.exists(), other.exists()) == (False, True)

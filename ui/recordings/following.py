@@ -13,7 +13,7 @@ from hearaid_ui.common.who import WIDTH, WhoIsHeard
 from hearaid_ui.common.widgets import column, label, row
 from hearaid_ui.recordings.timeline import Timeline
 
-_TICKS = [(-180, "Behind"), (-90, "Left"), (0, "Ahead"), (90, "Right"), (180, "Behind")]
+_TICKS = [(-180, "Back"), (-90, "Left"), (0, "Ahead"), (90, "Right"), (180, "Back")]
 _LEAP = 25
 """Degrees from one frame to the next. It is another talker, so no line joins the two."""
 
