@@ -29,12 +29,11 @@ def watch(desktop: Desktop, seconds: float) -> bool:
         stop = min(rig.late.aligned.count, rig.link.heard.count)
         span = (stop - RATE // 2, stop)
         lag, likeness = lag_of(rig.link.heard.read(*span)[:, 0], rig.late.aligned.read(*span, np.nan)[:, 0])
-        used = bool(status.learner.facts.get("phone_used"))
         print(
-            f"{status.seconds:4.0f} s  {status.late.state:9}  lag {lag}  likeness {likeness:.2f}  used {used}",
+            f"{status.seconds:4.0f} s  {status.late.state:9}  lag {lag}  likeness {likeness:.2f}",
             flush=True,
         )
-        if used and abs(lag) <= 4 and likeness > 0.6:
+        if abs(lag) <= 4 and likeness > 0.6:
             return True
         if status.late.state == "aligned" and not calibrated:
             calibrated = True

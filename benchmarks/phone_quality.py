@@ -27,20 +27,17 @@ SKIP = 3.0
 DRIFT = 100e-6
 PHONE = [6, 7]
 EARS = {6: [0, 1, 2, 3, 4, 5], 2: [0, 3]}
-_LEARNER_WAITS = 0.33
 
 
 @dataclass(frozen=True)
 class Network:
     lateness: tuple[float, float]
     lost: float
-    remote: bool
 
 
 NETWORKS = {
-    "teaches": Network((0.03, 0.3), 0.02, remote=False),
-    "remote": Network((0, 0.06), 0, remote=True),
-    "remote-lossy": Network((0, 0.06), 0.02, remote=True),
+    "remote": Network((0, 0.06), 0),
+    "remote-lossy": Network((0, 0.06), 0.02),
 }
 CASES = ["ears", "wired", *NETWORKS]
 
@@ -60,8 +57,8 @@ def listen(scene: yardstick.SceneFolder, ears: list[int], case: str, seed: int) 
     noise = slice(len(scene.calibration), start := 2 * len(scene.calibration))
     settings, delay_ms, remark = load_settings(), None, ""
     if network := NETWORKS.get(case):
-        settings = load_settings(live={"remote_microphone": network.remote})
-        wait = settings.live.remote_delay_ms / 1000 - NOTICE / RATE if network.remote else _LEARNER_WAITS
+        settings = load_settings(live={"remote_microphone": True})
+        wait = settings.live.remote_delay_ms / 1000 - NOTICE / RATE
         near, far = np.hsplit(sound, [len(ears)])
         far, follower = carried(
             near, far, 48000, DRIFT, network.lateness, network.lost, seed=seed, deadline=wait, calibration=noise

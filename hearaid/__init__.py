@@ -10,8 +10,9 @@ from hearaid.methods.declaration import Declaration
 
 if TYPE_CHECKING:
     from hearaid.api import Result, enhance
+    from hearaid.live.stream import Stream
 
-__all__ = ["Cancelled", "Declaration", "InputError", "MethodError", "Result", "enhance"]
+__all__ = ["Cancelled", "Declaration", "InputError", "MethodError", "Result", "Stream", "enhance"]
 
 # ONNX Runtime reads this as it loads. Without it, it stores a device id and queues an event for Microsoft.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -24,4 +25,6 @@ def __getattr__(name: str) -> Any:
     # Loading the engine takes longer than `hearaid --help` may.
     if name in ("Result", "enhance"):
         return getattr(import_module("hearaid.api"), name)
+    if name == "Stream":
+        return import_module("hearaid.live.stream").Stream
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -11,9 +11,8 @@ from hearaid.audio.writing import check_output
 from hearaid.cli import options
 from hearaid.errors import InputError
 from hearaid.fitting.levels import FULL_SCALE_DB, file_levels
-from hearaid.live.clock import SimulatedClock
+from hearaid.live.stream import Stream
 from hearaid.offline.job import check_samples, make_job
-from hearaid.settings.presets import changed
 from hearaid.workbench.compare import compare
 from hearaid.workbench.recordings import Recording, one_recording
 from hearaid.workbench.table import Row, as_text
@@ -26,8 +25,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--from-file needs -o, the file to write.")
     if args.noise is None and args.noise_span is None:
         raise InputError("--from-file needs --noise, the calibration: a recording of the noise alone.")
-    # A file cannot hear what is played, so there is no feedback to cancel.
-    settings = changed(options.settings_from(args), fitting={"cancel_feedback": False})
+    settings = options.settings_from(args)
     source = open_audio(args.from_file)
     job = make_job(settings, source, args.layout, open_audio(args.noise) if args.noise else None, args.noise_span)
     audiogram = options.audiogram_from(args)
@@ -42,20 +40,29 @@ def run(args: argparse.Namespace) -> int:
         check_samples(job.noise, "The calibration")
         noise = at_rate(job.noise, rate).read()
 
-    clock = SimulatedClock(rate, job.layout, settings, noise, audiogram, levels, args.phone_delay)
+    stream = Stream(
+        rate,
+        job.layout,
+        noise,
+        realtime=False,
+        preset=settings,
+        audiogram=audiogram,
+        levels=levels,
+        phone_delay_ms=args.phone_delay,
+    )
 
     def heard(progress: Callable[[float], None]) -> Iterator[Audio]:
         for index, block in enumerate(mixture.blocks(rate)):
-            yield clock.process(block)
+            yield stream.process(block)
             progress(min((index + 1) / mixture.seconds, 1))
 
     with options.progress_bar("Listening") as progress:
         level, said = output_level(
             write_result(args.out, heard(progress), rate, mixture.samples, args.force), full_scale_db
         )
-    report = {"method": settings.method, **clock.report, "output_full_scale_db": level}
+    report = {"method": settings.method, **stream.report, "output_full_scale_db": level}
     report["warnings"] = [*source.notes, *(() if job.noise is None else job.noise.notes), *report["warnings"], *said]
-    rows = _scored(scene, args, clock.delay) if scene else []
+    rows = _scored(scene, args, stream.delay) if scene else []
     report["scores"] = rows[-1].figures if rows else None
     if args.json:
         facts = {"output": args.out, "rate": rate, "seconds": mixture.seconds, "layout": job.layout.name}
@@ -63,7 +70,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     options.print_warnings(report)
     print(f"Listened to {mixture.seconds:.1f} s with {report['method']} and the layout {job.layout.name}.")
-    print(f"Wrote {args.out}, which lags the input by {clock.delay} samples ({report['delay_ms']:.1f} ms).")
+    print(f"Wrote {args.out}, which lags the input by {stream.delay} samples ({report['delay_ms']:.1f} ms).")
     if rows:
         print(f"\n{as_text(rows)}" + "\n\nThe scores are of the sound after the fitting." * bool(audiogram))
     return 0

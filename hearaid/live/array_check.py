@@ -50,6 +50,10 @@ class ArrayCheck:
         return tuple(np.flatnonzero(self.signs < 0).tolist())
 
     @property
+    def rigid(self) -> bool:
+        return not self._moving.out.any()
+
+    @property
     def lines(self) -> list[str]:
         """What was left out or turned back, for the user."""
         faults = [line for channel, line in sorted(self._lines.items()) if channel not in self.usable]
@@ -79,4 +83,4 @@ class ArrayCheck:
         self.usable = np.flatnonzero(~self._faulty.out).tolist()
         wired = [channel for channel in self.usable if channel < self._wired]
         ears = sorted({wired[ear] for ear in layout.keep(wired).ears})
-        self.fixed = ears if self._moving.out.any() else self.usable
+        self.fixed = self.usable if self.rigid else ears

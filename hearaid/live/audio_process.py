@@ -18,10 +18,11 @@ from hearaid.children import follow_parent
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.feedback import least_latency
 from hearaid.fitting.levels import Levels
-from hearaid.live.chain import Chain, Controls
+from hearaid.live.chain import Controls
 from hearaid.live.duplex import open_stream
 from hearaid.live.link import GRACE_SECONDS, AudioReport, LateLink, Link, Wishes
 from hearaid.live.plan import Plan
+from hearaid.live.realtime import RealTime
 from hearaid.live.rehearsal import rehearse_chain
 from hearaid.live.remote import PhoneFeed
 from hearaid.live.tone_player import TonePlayer
@@ -32,28 +33,26 @@ _TICK = 0.008
 
 
 class _Callback:
-    def __init__(self, chain: Chain, tones: TonePlayer, link: Link) -> None:
-        self._chain, self._tones, self._link = chain, tones, link
+    def __init__(self, engine: RealTime, tones: TonePlayer, link: Link) -> None:
+        self._engine, self._tones, self._link = engine, tones, link
         self._timing = np.zeros((1, 2), np.float32)
         self.dropouts = 0
         self.error = ""
 
     def __call__(self, microphones: Audio | None, out: Audio | None, frames: int, flags: Any) -> None:
-        began, link, chain = time.perf_counter(), self._link, self._chain
+        began, link = time.perf_counter(), self._link
         try:
             if microphones is None:
                 # A feed that is late leaves a hole and is not waited for, so it stays in step with its reference.
                 start = link.microphones.count
                 flags = flags or link.feed.count < start + frames
                 microphones = link.feed.read(start, start + frames)
-            ears = chain.process(microphones)
+            ears = self._engine.process(microphones)
             self._tones.process(ears)
             if out is not None:
                 out[:] = ears if out.shape[1] == 2 else ears.mean(axis=1, keepdims=True)
             link.microphones.write(microphones)
             link.output.write(ears)
-            link.enhanced.write(chain.enhanced)
-            link.heard.write(chain.heard)
         except Exception as error:
             # It would otherwise end the stream unseen, and leave what was in the buffer to be played.
             if out is not None:
@@ -94,43 +93,52 @@ def _play(plan: Plan, link: Link, late: LateLink | None, orphaned: threading.Eve
     link.audio.put(AudioReport("opening"))
     stream = open_stream(plan)
     latency = max(least_latency(round(stream.delay * plan.rate), plan.rate), 64) if plan.output and not played else 512
-    chain = Chain(plan.rate, layout, *fitting, latency=latency, phone=phone)
-    chain.controls = Controls(mute=True)
+    engine = RealTime(plan.rate, layout, fitting, link, latency, phone)
+    engine.controls = Controls(mute=True)
     tones, tone = TonePlayer(plan.rate), None
-    callback = _Callback(chain, tones, link)
+    callback = _Callback(engine, tones, link)
     gc.collect()
     gc.freeze()
     # The callback waits this long at most for the loop below to give up the interpreter.
     sys.setswitchinterval(1e-4)
     stream.start(callback)
 
-    report = AudioReport("running", chain_delay=chain.delay / plan.rate, device_delay=stream.delay)
-    wishes, refused = Wishes(), 0
+    report = AudioReport("running", device_delay=stream.delay)
+    wishes = Wishes()
     sent = None
     error = ""
     while not (wishes.leave or orphaned.is_set() or (error := callback.error or stream.trouble())):
         if new := link.wishes.take():
             if new.sounding and not wishes.sounding:
-                chain.fade_in()
+                engine.chain.fade_in()
             wishes = new
-            chain.controls = Controls(
+            engine.controls = Controls(
                 new.volume_db - new.cut_db, new.strength, new.bypass, new.mute or not new.sounding
             )
-        if (snapshot := link.filter.take()) is not None and not chain.offer(snapshot):
-            refused += 1
+        engine.poll()
+        engine.follow_settings()
         if refit := link.fitting.take():
-            chain.refit(*(fitting := usable(refit)))
+            engine.refit(*(fitting := usable(refit)))
         if wishes.tone != tone or wishes.mute or wishes.sounding or refit:
             due = wishes.tone != tone and not (wishes.mute or wishes.sounding)
             tones.play(wishes.tone if due else None, fitting[2])
             tone = wishes.tone
-        now = replace(report, dropouts=callback.dropouts, refused=refused, howling=chain.howling, warning=chain.warning)
+        chain = engine.chain
+        now = replace(
+            report,
+            chain_delay=chain.delay / plan.rate,
+            problem=engine.problem,
+            dropouts=callback.dropouts,
+            refused=engine.refused,
+            howling=chain.howling,
+            warning=chain.warning,
+        )
         if now != sent:
             link.audio.put(sent := now)
         time.sleep(_TICK)
     if error:
         link.audio.put(AudioReport("failed", error))
     tones.play(None, fitting[2])
-    chain.controls = replace(chain.controls, volume_db=-math.inf)
+    engine.controls = replace(engine.controls, volume_db=-math.inf)
     time.sleep(0.05 + stream.delay)
     stream.close()

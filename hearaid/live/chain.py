@@ -13,17 +13,20 @@ from hearaid.audio.source import MAX_CHANNELS, MAX_RATE, MIN_RATE
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import Levels
+from hearaid.live.direct import Direct, Published
 from hearaid.live.mixer import Mixer
+from hearaid.live.model_gain import ModelGain
 from hearaid.live.output import Output
 from hearaid.live.postfilter import PostFilter
 from hearaid.live.remote import NOTICE, PhoneFeed, RemoteMicrophone
-from hearaid.live.snapshot import CORE_DELAY, FILTER_DELAY, GAIN_DELAY, Snapshot, strength_floor
+from hearaid.live.snapshot import CORE_DELAY, FILTER_DELAY, Passage, Snapshot, strength_floor
 from hearaid.live.spatial import SpatialFilter
 from hearaid.live.streams import LONGEST_BLOCK, LOUDEST, Delay, Resampler
 from hearaid.settings.schema import Settings
 
 RESAMPLING = 0.0005
 """The delay of each of the two changes of rate, in seconds."""
+_HANDOVER = 3 * 512
 
 
 @dataclass(frozen=True)
@@ -55,10 +58,12 @@ class Chain:
         latency: int = 128,
         fade_in: bool = True,
         phone: PhoneFeed | None = None,
+        direct: Direct | None = None,
     ) -> None:
         """`latency` is a number of frames that surely pass between playing a sound and hearing it.
 
-        With `phone`, the layout's last channels come from there and not in the blocks.
+        With `phone`, the layout's last channels come from there and not in the blocks. `direct` takes the filters'
+        place, and brings its own delay.
         """
         if not MIN_RATE <= rate <= MAX_RATE:
             raise InputError(f"Listening needs a sample rate from 8 to 192 kHz, not {rate} Hz.")
@@ -74,17 +79,19 @@ class Chain:
         self._offered = Snapshot.transparent(layout)
         # The first pass compiles the kernels. The second forgets it.
         for warm in (False, True):
+            self.direct = direct if warm else None
             self._start()
             self._output = Output(rate, layout.keep(range(self._wired)), latency, self._ahead, fade_in)
             self.refit(settings, audiogram, levels)
             if not warm:
                 self.process(np.zeros((16, self._wired), np.float32))
+                self._model_gain.rehearse()
         self.delay = self._ahead + self._output.delay
         """The algorithmic delay in frames, including any wait for a remote phone."""
         self.heard: Audio = self._heard[:0]
         """The last block's microphones at 16 kHz, for the learner."""
         self.enhanced: Audio = self._enhanced[:0]
-        """The last block's enhanced sound at 16 kHz, before the fitting. It lags `heard` by CORE_DELAY."""
+        """The last block's enhanced sound at 16 kHz, before the fitting. It lags `heard` by `lag` samples."""
 
     def _start(self) -> None:
         rate, ears = self._rate, self._layout.ears
@@ -93,9 +100,12 @@ class Chain:
         self._remote = RemoteMicrophone(self._phone, self._wired) if self._phone else None
         self._filter = SpatialFilter(self._playing.taps)
         self._post_filter = PostFilter(len(self._layout))
+        self._model_gain, self._handover = ModelGain(len(self._layout)), _HANDOVER
         self._mixer = Mixer(self.controls.floor)
-        self._to_filter, self._to_gain = Delay(FILTER_DELAY, ears), Delay(GAIN_DELAY, [0, 1])
-        self._ahead = CORE_DELAY + (self._phone.delay if self._phone else 0)
+        core_delay = self.direct.delay if self.direct else CORE_DELAY
+        first = min(FILTER_DELAY, core_delay)
+        self._to_filter, self._to_gain = Delay(first, ears), Delay(core_delay - first, [0, 1])
+        self._ahead = self.lag = core_delay + (self._phone.delay if self._phone else 0)
         self._resamplers = None
         if rate != RATE:
             core = self._ahead / RATE
@@ -119,12 +129,23 @@ class Chain:
         """Whether a warning or a call is being let through."""
         return self._mixer.warning
 
-    def offer(self, snapshot: Snapshot) -> bool:
+    def offer(self, snapshot: Snapshot | Passage) -> bool:
         """Fade to a new filter. Nonsense is refused, and the last good filter plays on."""
+        if isinstance(snapshot, Passage):
+            if (valid := snapshot.valid()) and isinstance(self.direct, Published):
+                self.direct.offer(snapshot)
+            return valid
         valid = isinstance(snapshot, Snapshot) and snapshot.valid(len(self._layout))
         if valid:
             self._offered = copy.deepcopy(snapshot)
         return valid
+
+    def start_at(self, sample: int) -> None:
+        """Before its first block, take over from a chain that has heard so many samples at 16 kHz."""
+        if self._remote:
+            self._remote.sample += sample
+        if isinstance(self.direct, Published):
+            self.direct.sample = sample - (self._phone.delay if self._phone else 0)
 
     def fade_in(self) -> None:
         """Call it before unmuting, to start as quietly as at first."""
@@ -178,9 +199,24 @@ class Chain:
             self._playing = snapshot
         if snapshot.reversed:
             heard = heard * self._signs
-        front, beam = self._to_filter.process(heard), self._filter.process(heard)
-        filtered = self._post_filter.process(heard, beam, front, self._to_filter.channels, snapshot.analysis)
-        return self._mixer.process(filtered, self._to_gain.process(front), controls.floor, snapshot.wearer)
+        front = self._to_filter.process(heard)
+        late = self._to_gain.process(front)
+        enhanced = self.direct.process(heard, late) if self.direct else self._filtered(heard, front, snapshot)
+        return self._mixer.process(enhanced, late, controls.floor, snapshot.wearer)
+
+    def _filtered(self, heard: Audio, front: Audio, snapshot: Snapshot) -> Audio:
+        """Only one of the two gains runs, except while it takes over from the other."""
+        beam, ears = self._filter.process(heard), self._to_filter.channels
+        before, step = self._handover, -1 if snapshot.model else 1
+        self._handover = min(max(before + step * len(heard), 0), _HANDOVER)
+        if before == self._handover == 0:
+            return self._model_gain.process(heard, beam, ears, snapshot.model)
+        filtered = self._post_filter.process(heard, beam, front, ears, snapshot.analysis)
+        if before == self._handover == _HANDOVER:
+            return filtered
+        # The one that starts has not heard the last sound, so the fade keeps to the middle third.
+        share = np.clip(3 * (before + step * np.arange(len(heard), dtype=np.float32)) / _HANDOVER - 1, 0, 1)[:, None]
+        return share * filtered + (1 - share) * self._model_gain.process(heard, beam, ears, snapshot.model)
 
 
 @njit(cache=True, nogil=True)

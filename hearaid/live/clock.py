@@ -13,10 +13,12 @@ from hearaid.fitting.levels import Levels, file_levels
 from hearaid.live.attenuation import SPAN, attenuation_db
 from hearaid.live.calibration import check_calibration
 from hearaid.live.chain import RESAMPLING, Chain
+from hearaid.live.direct import direct_for
 from hearaid.live.learner import Learner
 from hearaid.live.remote import NOTICE, PhoneFeed
-from hearaid.live.snapshot import Snapshot
+from hearaid.live.snapshot import CORE_DELAY, Passage, Snapshot
 from hearaid.live.streams import Resampler
+from hearaid.live.teacher import PUBLISHED_WINDOW
 from hearaid.settings.schema import Settings
 
 LONGEST_PHONE_DELAY_MS = 2000
@@ -56,24 +58,32 @@ class SimulatedClock:
             wait = max(settings.live.remote_delay_ms * RATE // 1000, self._lateness + NOTICE)
             self._feed = PhoneFeed(np.full((4 * wait + RATE, len(phones)), np.nan, np.float32), wait)
         heard = layout if self._feed else layout.keep(range(len(self._wired)))
-        self.chain = Chain(
-            rate, heard, settings, audiogram, levels or file_levels(), latency=_BLOCK, fade_in=False, phone=self._feed
-        )
-        self.delay = self.chain.delay
-
         self._phone_resampler = Resampler(rate, RATE, len(phones), RESAMPLING) if phones and rate != RATE else None
         if noise is not None:
-            noise = _as_heard(noise[:, self._wired + phones], rate)
+            noise = as_heard(noise[:, self._wired + phones], rate)
+        direct = direct_for(settings, heard, noise, realtime=False)
+        self.chain = Chain(
+            rate,
+            heard,
+            settings,
+            audiogram,
+            levels or file_levels(),
+            latency=_BLOCK,
+            fade_in=False,
+            phone=self._feed,
+            direct=direct,
+        )
+        self.chain.start_at(0)
+        self.delay = self.chain.delay
         self._problems = [] if noise is None else check_calibration(noise, layout)
         self.learner = Learner(settings, layout, noise, late=len(phones), remote=self._feed is not None)
         self.chain.offer(self.learner.first())
-        slow = settings.method != "auto"
-        self._charge = round(settings.live.learner_delay_seconds * RATE) if slow else _TRACKER_DELAY
-        self._ring = np.zeros((round(settings.live.window_seconds * RATE) + 2 * RATE, len(layout)), np.float32)
+        self._charge = _TRACKER_DELAY if self.learner.tracked else round(settings.live.learner_delay_seconds * RATE)
+        self._ring = np.zeros((PUBLISHED_WINDOW + 2 * RATE, len(layout)), np.float32)
         self._enhanced, self._ears = np.zeros((SPAN, 2), np.float32), layout.ears
         self._frames = self._samples = self._updates = 0
         self._due = self.learner.period
-        self._coming: deque[tuple[int, Snapshot]] = deque()
+        self._coming: deque[tuple[int, Snapshot | Passage]] = deque()
 
     @property
     def report(self) -> dict[str, Any]:
@@ -83,7 +93,8 @@ class SimulatedClock:
             "delay_ms": 1000 * self.delay / self._rate,
             "filters": self._updates,
             "attenuation_db": attenuation_db(
-                self._ring[last % len(self._ring)][:, self._ears], self._enhanced[last % SPAN]
+                self._ring[(last + CORE_DELAY - self.chain.lag) % len(self._ring)][:, self._ears],
+                self._enhanced[last % SPAN],
             ),
             "warnings": [problem.message for problem in self._problems],
         }
@@ -132,7 +143,7 @@ class SimulatedClock:
             self._updates += self.chain.offer(self._coming.popleft()[1])
 
 
-def _as_heard(audio: Audio, rate: int) -> Audio:
+def as_heard(audio: Audio, rate: int) -> Audio:
     """At 16 kHz through the chain's own short filter, as a live calibration is."""
     audio = np.ascontiguousarray(audio, np.float32)
     if rate == RATE:

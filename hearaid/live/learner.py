@@ -10,8 +10,10 @@ from hearaid.array.layout import Layout
 from hearaid.arrays import RATE, Audio
 from hearaid.live.array_check import PHONE_PRESENT, ArrayCheck
 from hearaid.live.beamformer import PERIOD, Beamformer
-from hearaid.live.snapshot import Snapshot
-from hearaid.live.teacher import Teacher
+from hearaid.live.snapshot import Passage, Snapshot
+from hearaid.live.teacher import SHORTEST, Publisher, Teacher, Wiring
+from hearaid.methods.adapters import resolved
+from hearaid.methods.registry import declared, method_for
 from hearaid.settings.schema import Settings
 
 Reader = Callable[[int, int], Audio]
@@ -21,6 +23,8 @@ _CHECK_EVERY, _CHECKED = RATE, 2 * RATE
 _LONGEST_BACKLOG = RATE // 2
 """Older sound is skipped by a learner that has fallen behind, and a phone that is later is not waited for."""
 _LONGEST_CALIBRATION = 10 * RATE
+_LEAST_TALK = 0.2
+"""The share of the time that someone must hold the floor to count as talking."""
 
 
 class Learner:
@@ -41,8 +45,12 @@ class Learner:
         """For the wired microphones, and then for those with a remote phone."""
         self._teacher: Teacher | None = None
         self.report: dict[str, Any] = {"left_out": []}
+        self._wiring: Wiring | None = None
+        self.tracked = False
+        self._talk = np.zeros(3)
+        """Since the teacher last ran: the frames, those of a partner, and those of the wearer."""
         self.calibrate(noise)
-        self.configure(settings)
+        self._choose()
 
     def configure(self, settings: Settings) -> None:
         """Strength and the fitting are the chain's, so changing them resets nothing."""
@@ -50,15 +58,24 @@ class Learner:
         if (settings.direction, settings.talkers) != (before.direction, before.talkers):
             for beamformer in self.beamformers:
                 beamformer.tracker.configure(settings)
-        same = before.model_copy(update={"strength": settings.strength, "fitting": settings.fitting}) == settings
-        if settings.method == "auto":
-            self._teacher = None
-        elif not (same and self._teacher):
-            self._teacher = Teacher(settings, self._layout, len(self._played))
-        self.report["method"] = settings.method
+        if before.model_copy(update={"strength": settings.strength, "fitting": settings.fitting}) != settings:
+            self._choose()
+
+    def _choose(self) -> None:
+        """Find how the method plays: by the tracker's beamformer, through a teacher, or by itself in the chain."""
+        settings, tracked = self._settings, self.tracked
+        declaration = declared(settings.method)
+        self._causal = declaration.block is not None
+        self.tracked = resolved(declaration.live) is Beamformer and not settings.live.as_published
+        self._teacher, self._stale = None, tracked or settings.method != self.report.get("method")
+        waits = settings.live.as_published and not self._causal
+        self._taken = len(self._layout if waits else self._played)
+        """How many of the layout's channels the method may have."""
+        self.report |= {"method": str(settings.method), "phone_wanted": self._taken > self._wired}
 
     def calibrate(self, noise: Audio | None) -> None:
         self._noise = None if noise is None else noise[-_LONGEST_CALIBRATION:]
+        self._teacher = None
         if self._noise is not None:
             self._check(self._noise, decisive=True)
         if not self._rebuild():
@@ -73,7 +90,7 @@ class Learner:
         self._array.check(sound, self._settings.array.check_health, decisive)
         self.report["left_out"] = self._array.lines
         if turned != self._array.reversed:
-            self.beamformers = []
+            self.beamformers, self._teacher = [], None
 
     def _rebuild(self) -> bool:
         """Make beamformers for the microphones that are now fit to use, unless the present ones are for those."""
@@ -87,7 +104,14 @@ class Learner:
 
     def first(self) -> Snapshot:
         """The filter to play until the next update: for `auto`, a beam straight ahead."""
-        return Snapshot.transparent(self._played) if self._teacher else self._snapshot()
+        self._stale = False
+        if self.tracked:
+            return self._snapshot()
+        wired = [channel for channel in self._array.usable if channel < self._wired]
+        left, right = (wired[ear] for ear in self._layout.keep(wired).ears)
+        return replace(
+            Snapshot.transparent(self._played, [left, right]), ears=(left, right), reversed=self._array.reversed
+        )
 
     def _snapshot(self) -> Snapshot:
         wired, whole = self.beamformers[0], self.beamformers[-1]
@@ -96,14 +120,26 @@ class Learner:
             return snapshot
         return replace(whole.snapshot(), reversed=self._array.reversed, without_phone=snapshot)
 
-    def update(self, read: Reader, end: int, since: int = 0) -> Snapshot | None:
+    def update(self, read: Reader, end: int, since: int = 0) -> Snapshot | Passage | None:
         """Learn from the sound between the samples `since` and `end`. None means that the last filter plays on."""
         if end - max(self._checked, since) >= _CHECK_EVERY:
             self._checked = end
             self._check(read(max(end - _CHECKED, since), end))
             self._rebuild()
+        if self._stale and not self.tracked:
+            return self.first()
+        if self.tracked:
+            return self._snapshot() if self._track(read, end, since) else None
+        if self._causal:
+            self.report["phone_used"] = len(self._played) > self._wired
+            return None
+        if self._teacher is None or self._teacher.needs_talker:
+            self._track(read, end, since)
+        return self._teach(read, end, since)
+
+    def _track(self, read: Reader, end: int, since: int) -> bool:
         learned = False
-        for index, beamformer in enumerate(self.beamformers):
+        for index, beamformer in enumerate(self.beamformers[: None if self.tracked else 1]):
             start = max(self._heard[index] or 0, end - _LONGEST_BACKLOG, since)
             sound = (read(start, end) * self._array.signs)[:, : len(self._played)]
             # What a late phone has not delivered yet is left for the next update.
@@ -113,18 +149,48 @@ class Learner:
                 learned |= beamformer.hear(sound[: arrived[-1] + 1])
         if track := self.beamformers[0].track:
             state = "own voice" if track.wearer[-1] > 0.5 else "talker" if track.talking[-1] > 0.5 else "pause"
-            self.report |= {"state": state, "phone_used": len(self.beamformers) > 1}
-        if self._teacher:
-            return self._teach(self._teacher, read, end, since)
-        return self._snapshot() if learned else None
+            self.report["state"] = state
+            self._talk += len(track.talking), track.talking.sum(), track.wearer.sum()
+        if self.tracked:
+            self.report["phone_used"] = len(self.beamformers) > 1
+        return learned
 
-    def _teach(self, teacher: Teacher, read: Reader, end: int, since: int) -> Snapshot | None:
-        if end - max(self._taught, since) < teacher.period or self.report.get("state") == "own voice":
+    def _teach(self, read: Reader, end: int, since: int) -> Snapshot | Passage | None:
+        if end - max(self._taught, since) < (self._teacher.period if self._teacher else SHORTEST):
             return None
-        self._taught, recent = end, read(max(end - teacher.window, since), end) * self._array.signs
-        present = np.isfinite(recent).all(axis=1)
-        channels = [each for each in self._array.usable if each < self._wired or present.mean() > PHONE_PRESENT]
+        self._taught, (frames, partner, wearer), self._talk = end, self._talk, np.zeros(3)
+        teacher = self._teacher_for(read(max(end - _CHECKED, since), end))
+        # The tracker needs two microphones that keep their phase to know anything.
+        known = teacher.needs_talker and len(self.beamformers[0].channels) > 1 and self._array.rigid
+        if known and (partner < _LEAST_TALK * frames or wearer > _LEAST_TALK * frames):
+            return None
+        recent = read(max(end - teacher.window, since), end) * self._array.signs
+        made = teacher.update(recent, end, self.beamformers[0].tracker.aim.degrees if known else None)
+        if not isinstance(made, Snapshot):
+            return made
+        turned = self._array.reversed
+        return replace(
+            made, reversed=turned, without_phone=made.without_phone and replace(made.without_phone, reversed=turned)
+        )
+
+    def _teacher_for(self, recent: Audio) -> Teacher:
+        """The present one, unless the microphones that it should have are no longer the same."""
+        settings, declaration = self._settings, declared(self._settings.method)
         noise = self._calibration(list(range(len(self._layout))))
-        snapshot = teacher.update(recent, end, channels, self._array.fixed, self._wired, noise)
-        self.report |= teacher.report | {"phone_used": channels[-1] >= self._wired}
-        return snapshot and replace(snapshot, reversed=self._array.reversed)
+        count = self._taken
+        sounds = [recent] if noise is None else [recent, noise]
+        if any(np.isfinite(sound).all(axis=1).mean() < PHONE_PRESENT for sound in sounds):
+            count = self._wired
+        given = [channel for channel in range(count) if declaration.fixed_channels or channel in self._array.usable]
+        wiring = Wiring(given, self._array.fixed, self._wired, len(self._played))
+        if self._teacher is None or wiring != self._wiring:
+            if noise is not None:
+                noise = noise[np.isfinite(noise[:, given]).all(axis=1)][:, given]
+                noise = noise if len(noise) >= SHORTEST else None
+            name = method_for(settings.method, len(given), noise is not None)
+            kind = Publisher if settings.live.as_published else resolved(declared(name).live) or Teacher
+            self._teacher = kind(settings.model_copy(update={"method": name}), self._layout, wiring, noise)
+            self._wiring = wiring
+            self.report["method"] = str(name)
+        self.report["phone_used"] = given[-1] >= self._wired
+        return self._teacher

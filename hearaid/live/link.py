@@ -10,12 +10,13 @@ from hearaid.fitting.levels import Levels
 from hearaid.fitting.tones import Tone
 from hearaid.live.plan import Plan
 from hearaid.live.shared import Ring, Slot
-from hearaid.live.snapshot import Snapshot
+from hearaid.live.snapshot import Passage, Snapshot
 from hearaid.settings.schema import Settings
 from hearaid.talkers.picture import Picture
 
 HISTORY_SECONDS = 20
 """More than the learner's longest window and the longest calibration."""
+LONGEST_CALIBRATION = 10
 GRACE_SECONDS = 2.5
 """How long a process has to close its stream. One that is killed with it open stalls a JACK server for everybody."""
 _TAPE_SECONDS = 4
@@ -39,7 +40,7 @@ class Wishes:
 
 
 class Calibration(NamedTuple):
-    noise: Audio
+    noise: Audio | None
     since: int
     """The sample of `Link.heard` from which to learn. What came before the first calibration may be taps."""
 
@@ -62,6 +63,8 @@ class AudioReport:
     dropouts: int = 0
     refused: int = 0
     """How many filters were nonsense."""
+    problem: str = ""
+    """Why the microphones are heard in the method's place, if they are."""
     howling: bool = False
     warning: bool = False
 
@@ -99,31 +102,44 @@ class LateReport:
     error: str = ""
 
 
-class Link:
+class LearnerLink:
+    """What a chain and its learner share."""
+
+    def __init__(self, channels: int) -> None:
+        # From the chain.
+        self.heard = Ring(HISTORY_SECONDS * RATE, channels)
+        self.enhanced = Ring(_TAPE_SECONDS * RATE, 2)
+        self.lag: Slot[int] = Slot(64)
+        """The samples by which `enhanced` lags `heard`."""
+        # From the learner. A phone may add two channels.
+        self.filter: Slot[Snapshot | Passage] = Slot(max(Snapshot.size(channels + 2), Passage.SIZE))
+        self.learner: Slot[LearnerReport] = Slot()
+        self.noise: Slot[Calibration] = Slot(4 * LONGEST_CALIBRATION * RATE * (channels + 2) + 4096)
+        """The calibration in use, for a block processor."""
+        # From whoever controls both.
+        self.settings: Slot[Settings] = Slot()
+        self.head: Slot[HeadPlace] = Slot()
+
+
+class Link(LearnerLink):
     def __init__(self, plan: Plan) -> None:
         channels, played = len(plan.layout), not plan.captured
+        super().__init__(channels)
         # From the audio process.
         self.microphones = Ring(_TAPE_SECONDS * plan.rate, channels)
         self.output = Ring(_TAPE_SECONDS * plan.rate, 2)
-        self.heard = Ring(HISTORY_SECONDS * RATE, channels)
-        self.enhanced = Ring(_TAPE_SECONDS * RATE, 2)
         self.timings = Ring(1 << 16, 2)
         """The seconds that each callback took, and its frames."""
         self.audio: Slot[AudioReport] = Slot()
-        # From the learner.
-        self.filter: Slot[Snapshot] = Slot(Snapshot.size(channels + 2))
-        self.learner: Slot[LearnerReport] = Slot()
         # From the process that plays a room or a file.
         self.feed = Ring(2 * plan.rate if played else 1, channels)
-        self.target = Ring(2 * _TAPE_SECONDS * RATE if played else 1, 2)
+        self.target = Ring(HISTORY_SECONDS * RATE if played else 1, 2)
         self.scores = Ring(64, 3)
         """The time, and the SDR of the microphones and of the output."""
         self.source: Slot[SourceReport] = Slot()
         # From the controller.
         self.wishes: Slot[Wishes] = Slot()
         self.fitting: Slot[tuple[Settings, Audiogram | None, Levels]] = Slot()
-        self.settings: Slot[Settings] = Slot()
-        self.head: Slot[HeadPlace] = Slot()
         self.talker: Slot[bool] = Slot()
         self.change: Slot[Any] = Slot()
 

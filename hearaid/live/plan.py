@@ -41,7 +41,7 @@ class Late:
     rate: int
     device: Device | None = None
     delay: int = 0
-    """By how many samples at 16 kHz the ears wait, so that it can be heard. With 0 it only teaches the learner."""
+    """By how many samples at 16 kHz the ears wait, so that it can be heard. With 0 they do not."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 from hearaid.array.layout import Layout
 from hearaid.arrays import RATE
 from hearaid.fitting.audiogram import Audiogram
+from hearaid.methods.registry import BUILT_IN
 from hearaid.settings.presets import changed
 from hearaid.settings.schema import Settings
 
@@ -28,7 +29,8 @@ def rehearse_learner(layout: Layout, settings: Settings) -> None:
     random = np.random.default_rng(0)
     noise, recent = random.normal(0, 0.01, (2, RATE, len(layout))).astype(np.float32)
     recent[RATE // 2 :] += random.normal(0, 0.03, (RATE // 2, 1)) * random.uniform(0.5, 1.5, len(layout))
-    learner = Learner(settings, layout, noise)
+    # A method from outside is never given made-up sound.
+    learner = Learner(settings if settings.method in BUILT_IN else changed(settings, method="auto"), layout, noise)
     learner.first()
     learner.update(lambda start, stop: recent[start:stop], RATE)
     learner.update(lambda start, stop: np.tile(recent, (2, 1))[start:stop], 2 * RATE)

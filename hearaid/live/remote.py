@@ -27,15 +27,15 @@ class RemoteMicrophone:
         self._ears = Delay(feed.delay, list(range(ear_channels)))
         self._out = np.zeros((LONGEST_BLOCK, ear_channels + feed.ring.shape[1]), np.float32)
         self._coming = np.zeros((NOTICE, feed.ring.shape[1]), np.float32)
-        self._sample = NOTICE - feed.delay
+        self.sample = NOTICE - feed.delay
         self._unbroken = 0
 
     def process(self, ears: Audio) -> tuple[Audio, bool]:
         """The delayed ears beside the phone, and whether the phone's sound is whole as far as the filter reaches."""
         out = self._out[: len(ears)]
         out[:, : ears.shape[1]] = self._ears.process(ears)
-        self._unbroken = _take(self._feed.ring, self._sample, self._coming, self._unbroken, out)
-        self._sample += len(ears)
+        self._unbroken = _take(self._feed.ring, self.sample, self._coming, self._unbroken, out)
+        self.sample += len(ears)
         return out, self._unbroken > TAPS + NOTICE + len(ears)
 
 

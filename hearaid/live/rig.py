@@ -12,6 +12,7 @@ from hearaid.children import spawn
 from hearaid.live.late_inlet import Inlet
 from hearaid.live.link import (
     GRACE_SECONDS,
+    LONGEST_CALIBRATION,
     AudioReport,
     Calibration,
     LateLink,
@@ -24,7 +25,6 @@ from hearaid.live.link import (
 from hearaid.live.plan import Plan, Played
 from hearaid.live.shared import Slot
 
-LONGEST_CALIBRATION = 10
 _SILENT_SECONDS = 1.5
 """With no callback for this long, the stream is lost."""
 _OPENING_SECONDS, _STARTING_SECONDS = 10, 600
@@ -91,7 +91,7 @@ class _KeptLearner:
         elif nonsense:
             fault = "gave a filter that made no sense"
         elif now - self._worked_at > _IDLE_SECONDS or self._spent > patience:
-            fault = "stalled"
+            fault = f"stalled in the method {name}" if (name := self.report.facts.get("method")) else "stalled"
         else:
             return ""
         # One that fails again and again must not take the cores from the sound.
@@ -156,6 +156,8 @@ class Rig:
         dead = [name for name, child in self._children.items() if not child.alive]
         if audio := link.audio.take():
             self._moved_at = now if audio.stage != self.audio.stage else self._moved_at
+            if audio.problem and audio.problem != self.audio.problem:
+                troubles.append(f"{audio.problem} The microphones are heard in its place.")
             self.audio = audio
         if source := link.source.take():
             self.source = source

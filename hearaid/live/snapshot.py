@@ -1,12 +1,14 @@
 """What the learner hands to the audio chain: one complete filter, as plain numbers."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from hearaid.array.layout import Layout
-from hearaid.arrays import Array
+from hearaid.arrays import RATE, Array, Audio
 from hearaid.live.bands import BINS
+from hearaid.live.models import NmfModel, RcscmeModel, holds
 
 TAPS = 256
 """The spatial filter's length. Like every length here, it is in samples at 16 kHz."""
@@ -19,19 +21,11 @@ CUES = 5
 
 # A filter's energy is its gain for white noise. Outside this range it would be deaf, or would play only hiss.
 _ENERGY_RANGE = (1e-5, 1e3)
-_LARGEST = 1e14
 
 
 def strength_floor(strength: float) -> float:
     """The share of the unprocessed microphones in the output: all at Strength 0, −26 dB at 0.75, none at 1."""
     return (1 - min(strength, 1)) ** 2.2 if strength > 0 else 1.0
-
-
-def _holds(array: object, shape: tuple[int, ...]) -> bool:
-    """NaN fails every comparison."""
-    if not (isinstance(array, np.ndarray) and array.shape == shape and array.dtype == np.float32):
-        return False
-    return array.flags.c_contiguous and array.flags.writeable and bool(abs(array).max() < _LARGEST)
 
 
 @dataclass(frozen=True)
@@ -47,7 +41,7 @@ class Analysis:
 
     def valid(self, channels: int) -> bool:
         shapes = (2 + channels, channels, 2, BINS), (3, BINS), (CUES,)
-        held = all(map(_holds, (self.filters, self.noise, self.cues), shapes))
+        held = all(map(holds, (self.filters, self.noise, self.cues), shapes))
         return held and bool(self.noise.min() > 0 and abs(self.cues).max() < 10)
 
 
@@ -65,12 +59,14 @@ class Snapshot:
     """Plays while a remote phone's sound is missing."""
     reversed: tuple[int, ...] = ()
     """The channels whose polarity the chain must turn back first."""
+    model: RcscmeModel | NmfModel | None = None
+    """With it, a paper's own gain takes the post-filter's place."""
 
     @classmethod
-    def transparent(cls, layout: Layout) -> "Snapshot":
+    def transparent(cls, layout: Layout, ears: list[int] | None = None) -> "Snapshot":
         """Each ear hears its own front microphone."""
         taps = np.zeros((2, len(layout), TAPS), np.float32)
-        taps[[0, 1], layout.ears, FILTER_DELAY] = 1
+        taps[[0, 1], ears or layout.ears, FILTER_DELAY] = 1
         return cls(taps)
 
     @property
@@ -79,7 +75,7 @@ class Snapshot:
         return 0.0 if self.analysis is None else min(max(float(self.analysis.cues[1]), 0.0), 1.0)
 
     def valid(self, channels: int) -> bool:
-        if not _holds(self.taps, (2, channels, TAPS)):
+        if not holds(self.taps, (2, channels, TAPS)):
             return False
         if not all(_ENERGY_RANGE[0] < np.vdot(ear, ear) < _ENERGY_RANGE[1] for ear in self.taps):
             return False
@@ -87,11 +83,25 @@ class Snapshot:
             return False
         if not all(channel in range(channels) for channel in self.reversed):
             return False
-        parts = (self.analysis, Analysis), (self.without_phone, Snapshot)
+        parts = (self.analysis, Analysis), (self.without_phone, Snapshot), (self.model, (RcscmeModel, NmfModel))
         whole = all(part is None or (isinstance(part, kind) and part.valid(channels)) for part, kind in parts)
         return whole and isinstance(self.fade, int) and self.fade >= 64
 
     @staticmethod
     def size(channels: int) -> int:
         """The most bytes that one takes when pickled."""
-        return 8 * (2 * channels * TAPS + (2 * (2 + channels) * channels + 3) * BINS) + 4096
+        return 8 * (2 * channels * TAPS + 4 * (8 + channels) * channels * BINS) + 4096
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A stretch of a method's own output, for a chain that plays it as published."""
+
+    start: int
+    sound: Audio
+
+    SIZE: ClassVar[int] = 8 * 9 * RATE
+    """The most bytes that one takes when pickled."""
+
+    def valid(self) -> bool:
+        return isinstance(self.start, int) and holds(self.sound, (len(self.sound), 2))

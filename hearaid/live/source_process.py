@@ -67,6 +67,7 @@ class _Scorer:
 
     def step(self) -> None:
         link = self._link
+        self._delay = link.lag.take() or self._delay
         end = link.heard.count - self._delay
         if not self._score or end < self._due:
             return

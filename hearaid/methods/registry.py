@@ -21,12 +21,13 @@ _ILRMA = Declaration(
     microphones=2,
     on_one_microphone="rnmf",
 )
-_RCSCME = replace(_ILRMA, settings=(*_ILRMA.settings, "rcscme"))
-_NMF = Declaration(make="hearaid.methods.bando.method:BandoMethod", phase=False)
+_RCSCME = replace(_ILRMA, settings=(*_ILRMA.settings, "rcscme"), live="hearaid.live.teacher:RcscmeTeacher")
+_NMF = Declaration(make="hearaid.methods.bando.method:BandoMethod", live="hearaid.live.teacher:NmfTeacher", phase=False)
 
 BUILT_IN = {
     "auto": Declaration(
         make="hearaid.methods.auto.method:AutoMethod",
+        live="hearaid.live.beamformer:Beamformer",
         title="Auto",
         settings=("strength", "direction", "seed", "talkers", "auto"),
         high_band=True,

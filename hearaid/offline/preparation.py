@@ -23,6 +23,7 @@ _MAX_LAG = round(2.25 * RATE)
 _MAX_LAG_OF_A_FILE = 30 * RATE
 """A phone that makes its own file is started by hand."""
 _LONGEST_CALIBRATION_SECONDS = 20
+"""Of a longer one the end is kept, which is nearest in time to what follows."""
 _SURVEY_SECONDS = 12
 _CALIBRATION_COVER = 0.3
 """With less of the calibration left than this, the ears' whole calibration is worth more than the phone."""
@@ -102,8 +103,8 @@ class Preparation:
         noise = self.job.noise
         if noise is None:
             return None
-        seconds = min(ears_length(noise, self.job.layout) / noise.rate, _LONGEST_CALIBRATION_SECONDS)
-        return at_rate(noise, RATE).read(0, round(seconds * RATE))
+        end = round(ears_length(noise, self.job.layout) / noise.rate * RATE)
+        return at_rate(noise, RATE).read(max(end - _LONGEST_CALIBRATION_SECONDS * RATE, 0), end)
 
     def _check_health(self, recording: Source) -> None:
         job = self.job
@@ -186,7 +187,7 @@ class Preparation:
         job = self.job
         if job.noise_span:
             start, end = job.noise_span
-            end = min(end, start + _LONGEST_CALIBRATION_SECONDS)
+            start = max(start, end - _LONGEST_CALIBRATION_SECONDS)
             self.noise = self.mixture.read(round(RATE * start), round(RATE * end))
         if self.noise is None:
             return

@@ -31,6 +31,8 @@ def advice(phone: PhoneState, status: Status) -> list[str]:
         lines = ["The phone is getting ready. Put it where it hears what you hear."]
     elif plan.remote and (late.late_ms or 0) + _JITTER_MS > 1000 * plan.remote.delay / RATE:
         lines = [f"The phone is too late to be heard. Let the ears wait {(late.late_ms or 0) + 50:.0f} ms or more."]
+    elif status.learner.facts.get("phone_wanted") is False:
+        lines = ['The phone\'s sound comes too late for this method to use. Turn on "Hear the phone too".']
     elif status.learner.facts.get("phone_used") is False and status.countdown is None:
         lines = ["The phone is not in use yet. Calibrate again to bring it in."]
     else:

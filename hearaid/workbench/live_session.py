@@ -6,9 +6,9 @@ from hearaid.audio.files import open_audio
 from hearaid.audio.resampling import at_rate
 from hearaid.audio.samples import finite
 from hearaid.fitting.audiogram import Audiogram
+from hearaid.live.link import LONGEST_CALIBRATION
 from hearaid.live.plan import Plan
 from hearaid.live.recorder import Take
-from hearaid.live.rig import LONGEST_CALIBRATION
 from hearaid.settings.schema import Settings
 from hearaid.workbench.session import SavedResult, Session, save_session
 
@@ -36,4 +36,4 @@ def calibration_for(plan: Plan, session: Session) -> Audio | None:
     source = at_rate(open_audio(session.calibration), RATE)
     if session.layout != plan.whole_layout or source.channels != len(plan.whole_layout):
         return None
-    return finite(source.read(0, min(source.samples, LONGEST_CALIBRATION * RATE)))
+    return finite(source.read(max(source.samples - LONGEST_CALIBRATION * RATE, 0), source.samples))

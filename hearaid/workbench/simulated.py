@@ -7,7 +7,6 @@ from hearaid.audio.source import Excerpt, Source
 from hearaid.audio.spool import Spool
 from hearaid.errors import InputError
 from hearaid.offline.job import Job
-from hearaid.settings.presets import changed
 
 
 def listened(job: Job, progress: Callable[[float], None]) -> tuple[Source, int, list[str]]:
@@ -15,18 +14,18 @@ def listened(job: Job, progress: Callable[[float], None]) -> tuple[Source, int, 
 
     The delay is taken out, so the sound ends that much before the recording.
     """
-    from hearaid.live.clock import SimulatedClock
+    from hearaid.live.stream import Stream
 
     mixture, rate, noise = Excerpt(job.mixture, 0, job.samples), job.mixture.rate, None
     if job.noise is not None:
         noise = at_rate(job.noise, rate).read()
     elif job.noise_span:
         noise = mixture.read(*(round(rate * time) for time in job.noise_span))
-    clock = SimulatedClock(rate, job.layout, changed(job.settings, fitting={"cancel_feedback": False}), noise)
-    if clock.delay >= job.samples:
-        raise InputError(f"The recording is shorter than the delay, {clock.delay / rate:.3f} s.")
+    stream = Stream(rate, job.layout, noise, realtime=False, preset=job.settings)
+    if stream.delay >= job.samples:
+        raise InputError(f"The recording is shorter than the delay, {stream.delay / rate:.3f} s.")
     sound = Spool(rate, 2)
     for block in mixture.blocks(rate):
         progress(sound.samples / job.samples)
-        sound.append(clock.process(block))
-    return Excerpt(sound, clock.delay, job.samples), clock.delay, [*mixture.notes, *clock.report["warnings"]]
+        sound.append(stream.process(block))
+    return Excerpt(sound, stream.delay, job.samples), stream.delay, [*mixture.notes, *stream.report["warnings"]]

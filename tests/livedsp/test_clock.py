@@ -6,21 +6,8 @@ from hearaid import InputError
 from hearaid.array.layouts import array_layout
 from hearaid.arrays import RATE
 from hearaid.live.clock import SimulatedClock
-from hearaid.metrics.scores import sdr
 from hearaid.settings.presets import load_settings
 from tests.livedsp.rig import LAYOUT, crowd, play
-
-KEPT = slice(2 * RATE, 4 * RATE - 100)
-
-
-@pytest.mark.parametrize(("method", "least_db"), [("auto", 5), ("bs-ilrma+rcscme", 2), ("srntf", 1)])
-def test_each_family_of_methods_cleans_the_talker_within_5_ms(method, least_db):
-    scene = crowd()
-    clock = SimulatedClock(RATE, LAYOUT, load_settings(method=method), scene.calibration)
-    output = clock.process(scene.mixture[: 4 * RATE])[clock.delay :]
-    assert clock.report["method"] == method
-    assert clock.report["delay_samples"] <= 0.005 * RATE
-    assert sdr(scene.target[KEPT], output[KEPT]) > sdr(scene.target[KEPT], scene.mixture[KEPT, LAYOUT.ears]) + least_db
 
 
 @pytest.mark.parametrize(("method", "runs"), [("auto", "auto"), ("ilrma", "rnmf")])

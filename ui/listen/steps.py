@@ -1,11 +1,12 @@
 """The cards for checking the microphones, calibrating and listening. They show a status, and decide nothing."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QBoxLayout, QFormLayout, QProgressBar, QPushButton, QSlider
+from PySide6.QtWidgets import QBoxLayout, QCheckBox, QFormLayout, QProgressBar, QPushButton, QSlider
 
 from hearaid.live.sampling import GOOD_SAMPLE
 from hearaid.live.status import Status
 from hearaid.live.views import Meters
+from hearaid.settings.live import LiveSettings
 from hearaid.workbench.profiles import VOLUME_DB
 from hearaid_ui.common.controls import MethodControls
 from hearaid_ui.common.presets import PresetChooser
@@ -119,6 +120,11 @@ class SoundCard(Card):
         self.listen.setMinimumSize(190, 40)
         self.headline = label("Not listening", "muted")
         self.methods = MethodControls(state)
+        published_help = LiveSettings.model_fields["as_published"].description or ""
+        self.published = named(QCheckBox("As published (late)"), "As published", published_help)
+        self.published.clicked.connect(lambda on: state.change(live={"as_published": on}))
+        state.settings_changed.connect(self._show_published)
+        self._show_published()
         self.volume = named(
             QSlider(Qt.Orientation.Horizontal), "Volume", "At 0 dB the talker is as loud as in the room."
         )
@@ -135,7 +141,7 @@ class SoundCard(Card):
         form.setSpacing(6)
         form.addRow(label("Preset"), PresetChooser(state))
         form.addRow(label("Volume"), row(self.volume, self._decibels))
-        start = column(label("3  Listen", "heading"), self.listen, None, spacing=5)
+        start = column(label("3  Listen", "heading"), self.listen, self.published, None, spacing=5)
         switches = row(self.bypass, self.mute, self.record, spacing=6)
         parts = row(start, self.methods, column(form, None, switches, spacing=0), spacing=22)
         parts.setStretch(1, 1)
@@ -157,6 +163,9 @@ class SoundCard(Card):
 
     def _restore_volume(self) -> None:
         self.volume.setValue(self._state.profile.volume_db)
+
+    def _show_published(self) -> None:
+        self.published.setChecked(self._state.settings.live.as_published)
 
     def _show_volume(self) -> None:
         # A fitting may use all the gain that is allowed, so the volume then only turns down.

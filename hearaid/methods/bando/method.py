@@ -100,6 +100,16 @@ class BandoMethod:
                 monitor.iteration(count, audio)
         return Estimate(audio, self._report(parts[last]), self._views(parts[last], unit) if monitor.views else {})
 
+    def noise_model(self) -> tuple[RnmfSettings, float, dict[int, Array]]:
+        """The settings, the magnitude that counts as 1, and each channel's latest bases, (bases, bins)."""
+        states = [(self._inputs[group.channels], group.latest) for group in self._groups if group.latest]
+        bases = {
+            channel: state.bases.mean[place, : state.used[place]]
+            for channels, state in states
+            for place, channel in enumerate(channels)
+        }
+        return self._settings, float(np.mean([state.scale for _, state in states])), bases
+
     def _spans(self, samples: int, overlap: int) -> list[Span]:
         frames = STFT.frames(samples)
         if not isinstance(self._settings, SrntfSettings):
