@@ -8,7 +8,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, normalize
 from hearaid.arrays import RATE
 from hearaid.methods.auto.features import BAND_WIDTHS
 from hearaid.methods.auto.field import STFT
-from training.examples import PAIRS
+from training.speech_model_examples import PAIRS
 
 _HERTZ = (np.cumsum(BAND_WIDTHS) - BAND_WIDTHS / 2 - 0.5) * RATE / STFT.size
 _SEGMENT = 24
@@ -29,7 +29,7 @@ def _envelopes(powers: Tensor) -> Tensor:
     return normalize(segments - segments.mean(1, keepdim=True), dim=1, eps=1e-2)
 
 
-def loss(logits: Tensor, products: Tensor, share: Tensor) -> tuple[Tensor, dict[str, float]]:
+def loss(logits: Tensor, products: Tensor, share: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
     gains = torch.sigmoid(logits[:, :3]).unbind(1)
     terms = products.unbind(1)
     parts = ((1 + (a != b)) * gains[a] * gains[b] * terms[index] for index, (a, b) in enumerate(PAIRS))
@@ -47,4 +47,4 @@ def loss(logits: Tensor, products: Tensor, share: Tensor) -> tuple[Tensor, dict[
     estoi = ((_envelopes(output) * _envelopes(target)).sum(1) * spoken).sum() / (spoken.sum() + 1)
     presence = binary_cross_entropy_with_logits(logits[:, 3], share)
     total = overall + 0.35 * by_octave - 14 * estoi + 8 * presence
-    return total, {"error_db": overall.item(), "estoi": estoi.item(), "presence": presence.item()}
+    return total, {"error_db": overall, "estoi": estoi, "presence": presence}

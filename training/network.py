@@ -11,18 +11,14 @@ FINE, COARSE, WHOLE = 32, 64, 96
 class Residual(nn.Module):
     def __init__(self, width: int, bands: int, dilation: int) -> None:
         super().__init__()
-        self.conv = nn.Conv2d(
-            width, width, (bands, 3), padding=(bands // 2, dilation), dilation=(1, dilation), bias=False
-        )
-        self.norm = nn.BatchNorm2d(width)
-        nn.init.constant_(self.norm.weight, 0.4)
+        self.conv = nn.Conv2d(width, width, (bands, 3), padding=(bands // 2, dilation), dilation=(1, dilation))
 
     def forward(self, hidden: Tensor) -> Tensor:
-        return torch.relu(hidden + self.norm(self.conv(hidden)))
+        return torch.relu(hidden + self.conv(hidden))
 
 
 def _down(narrow: int, wide: int, step: int) -> nn.Module:
-    return nn.Sequential(nn.Conv2d(narrow, wide, (step, 1), (step, 1), bias=False), nn.BatchNorm2d(wide), nn.ReLU())
+    return nn.Sequential(nn.Conv2d(narrow, wide, (step, 1), (step, 1)), nn.ReLU())
 
 
 def _up(wide: int, narrow: int, step: int) -> nn.Module:
@@ -35,8 +31,7 @@ class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.fine_in = nn.Sequential(
-            nn.Conv2d(FEATURES, FINE, (4, 3), (2, 1), (1, 1), bias=False),
-            nn.BatchNorm2d(FINE),
+            nn.Conv2d(FEATURES, FINE, (4, 3), (2, 1), (1, 1)),
             nn.ReLU(),
             Residual(FINE, 3, 1),
         )

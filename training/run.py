@@ -19,7 +19,18 @@ _REPORT_EVERY = 100
 
 
 class Run(Generic[Example]):
-    def __init__(self, about: str, shipped: Path, make: Callable[[int], Example], steps: int, examples: int) -> None:
+    def __init__(
+        self,
+        about: str,
+        shipped: Path,
+        make: Callable[[int], Example],
+        steps: int,
+        examples: int,
+        first: float,
+        window: float = 1.0,
+    ) -> None:
+        """The `first` share of the examples is in use at once, and only the newest `window` of them at any time."""
+        self._first, self._window = first, window
         parser = argparse.ArgumentParser(description=about)
         parser.add_argument("--steps", type=int, default=steps)
         parser.add_argument("--examples", type=int, default=examples)
@@ -40,9 +51,12 @@ class Run(Generic[Example]):
         return pickle.loads(path.read_bytes())
 
     def draw(self) -> Example:
-        """One of the examples. The later ones come into use as the run goes on, while another core makes them."""
-        share = min(1, 0.42 + self.step / self._options.steps)
-        number = int(self.rng.integers(max(share * self._options.examples, 1)))
+        """One of the examples. The later ones come into use as the run goes on."""
+        count = self._options.examples
+        last = max(int(count * min(1, self._first + self.step / self._options.steps)), 1)
+        oldest = max(last - int(self._window * count), 0)
+        self._examples.pop(oldest - 1, None)
+        number = int(self.rng.integers(oldest, last))
         if number not in self._examples:
             self._examples[number] = self._example(number)
         return self._examples[number]

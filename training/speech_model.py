@@ -1,75 +1,66 @@
-"""Train the speech model of `auto`: `uv run --group training python -m training.speech_model`."""
+"""Train the speech model of `auto`: `uv run --group training python -m training.speech_model`.
 
-import argparse
-from collections import deque
+It starts from the weights of release 0.1.0, which that release's script of the same name trained on still scenes.
+"""
+
+import subprocess
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
+from torch import Tensor
 
 from hearaid.arrays import Array
 from hearaid.methods.auto.speech_model import WEIGHTS
-from training.examples import Example, draw_examples
 from training.export import export
 from training.loss import loss
 from training.network import Network
-from training.optimiser import Optimiser
+from training.run import Run
+from training.speech_model_examples import example
 
 BATCH, FRAMES = 8, 96
-STEPS_PER_SCENE = 11
-REMEMBERED = 450
-PEAK_RATE = 4e-3
+_START = "84cfdc2:hearaid/methods/auto/speech_model.onnx"
 
 
-def _logits(network: Network, features: torch.Tensor) -> torch.Tensor:
-    with torch.autocast("cpu", torch.bfloat16):
-        return network(features.contiguous(memory_format=torch.channels_last)).float().contiguous()
+def _start(network: Network) -> None:
+    stored = subprocess.run(["git", "show", _START], cwd=Path(__file__).parent, capture_output=True, check=True).stdout
+    graph = onnx.load_from_string(stored).graph
+    values = {each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in graph.initializer}
+    weights = [values[name] for node in graph.node if node.op_type.startswith("Conv") for name in node.input[1:]]
+    with torch.no_grad():
+        for own, old in zip(network.parameters(), weights, strict=True):
+            # Features that are new begin with no say.
+            own.zero_()[tuple(map(slice, old.shape))] = old
 
 
-def _batch(examples: deque[Example], rng: np.random.Generator) -> list[torch.Tensor]:
-    crops = []
-    for index in rng.integers(len(examples), size=BATCH):
-        example = examples[index]
-        start = rng.integers(example.share.shape[1] - FRAMES)
-        crops.append(
-            [each[..., start : start + FRAMES] for each in (example.features, example.products, example.share)]
-        )
-    return [torch.from_numpy(np.array(each)).float() for each in zip(*crops, strict=True)]
-
-
-def train(steps: int, seed: int, output: Path) -> None:
-    torch.manual_seed(seed)
-    rng = np.random.default_rng(seed)
-    network = Network().to(memory_format=torch.channels_last)
-    optimiser = Optimiser(network)
+def main() -> None:
+    def logits(features: Tensor) -> Tensor:
+        with Run.precision():
+            return network(features.contiguous(memory_format=torch.channels_last)).float().contiguous()
 
     @torch.no_grad()
     def model(features: Array) -> Array:
         # Padding to a few lengths lets PyTorch reuse its compiled convolutions.
         frames = features.shape[2]
         padded = np.pad(features, ((0, 0), (0, 0), (0, -frames % 64)), "reflect")
-        return torch.sigmoid(_logits(network.eval(), torch.from_numpy(padded)[None]))[0, ..., :frames].numpy()
+        return torch.sigmoid(logits(torch.from_numpy(padded)[None]))[0, ..., :frames].numpy()
 
-    examples: deque[Example] = deque(maxlen=REMEMBERED)
-    history = []
-    for step in range(steps):
-        if step % STEPS_PER_SCENE == 0 or step < 12:
-            examples.extend(draw_examples(rng, model))
-        features, products, share = _batch(examples, rng)
-        total, scores = loss(_logits(network.train(), features), products, share)
-        total.backward()
-        optimiser.step(PEAK_RATE * min((step + 1) / 50, 1, 1.4 * (1 - step / steps) + 0.01))
-        history.append(list(scores.values()))
-        if (step + 1) % 100 == 0:
-            print(step + 1, dict(zip(scores, np.mean(history[-100:], 0).round(3).tolist(), strict=True)), flush=True)
-        if (step + 1) % 300 == 0 or step + 1 == steps:
-            export(network, output)
+    def step() -> tuple[Tensor, dict[str, Tensor]]:
+        crops = []
+        for _ in range(BATCH):
+            passes = run.draw()
+            drawn = passes[run.rng.integers(len(passes))]
+            start = run.rng.integers(drawn.share.shape[1] - FRAMES)
+            crops.append([each[..., start : start + FRAMES] for each in (drawn.features, drawn.products, drawn.share)])
+        features, products, share = (torch.from_numpy(np.array(each)).float() for each in zip(*crops, strict=True))
+        return loss(logits(features), products, share)
+
+    run = Run(__doc__, WEIGHTS, lambda number: example(number, model), steps=5000, examples=540, first=0.05, window=0.3)
+    network = Network().to(memory_format=torch.channels_last)
+    _start(network)
+    run.train(network, step, lambda path: export(network, path), peak_rate=1e-3)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=7800)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--output", type=Path, default=WEIGHTS)
-    args = parser.parse_args()
-    train(args.steps, args.seed, args.output)
+    main()

@@ -116,10 +116,13 @@ class HeadModel:
 
     def dictionary(self, indices: Array, bins: Array) -> Array:
         """(bins, indices, channels), without the detail that belongs to one room and one seat."""
+        return self._sphere[bins[:, None], indices] * self.corrections(indices, bins)
+
+    def corrections(self, indices: Array, bins: Array) -> Array:
+        """`dictionary` over the sphere's."""
         shares = _shares(np.append(DEGREES, 0)[indices])
         ratios = shares @ self._smooth.take(bins, 1).reshape(len(_NODES), -1).view(np.float32)
-        ratios = ratios.view(np.complex64).reshape(len(indices), len(bins), -1)
-        return self._sphere[bins[:, None], indices] * ratios.swapaxes(0, 1)
+        return ratios.view(np.complex64).reshape(len(indices), len(bins), -1).swapaxes(0, 1)
 
     def sphere(self, degrees: float) -> Array:
         """(bins, channels)."""

@@ -31,7 +31,6 @@ BUILT_IN = {
         title="Auto",
         settings=("strength", "direction", "seed", "talkers", "auto"),
         high_band=True,
-        on_one_microphone="rnmf",
     ),
     "ilrma": _ILRMA,
     "ss-ilrma": replace(_ILRMA, calibration=True, without_calibration="ilrma"),

@@ -10,11 +10,14 @@ from hearaid.arrays import Array, Spectra, adjoint, power
 from hearaid.talkers.markov import FRAME_RATE
 
 _MEMORY = 4.0 * FRAME_RATE
-_LEAST_LOADING = 3e-4 + 8e-3 * (HERTZ / 2000) ** 2
-"""Diagonal loading for the error of a steering vector, which grows with frequency as a head departs from a sphere."""
 _STRETCHES = 20
 """Between refreshes, over which the least level is sought: 2.5 s, in which anyone pauses."""
 _OVER_MINIMUM = 30.0
+
+
+def steering_loading(hertz: Array) -> Array:
+    """Diagonal loading for the error of a steering vector, which grows as a head departs from a sphere."""
+    return 3e-4 + 8e-3 * (hertz / 2000) ** 2
 
 
 class NoiseCovariance:
@@ -68,7 +71,7 @@ class NoiseCovariance:
         """(bins, channels, channels), lower triangular: it makes the loaded covariance the identity."""
         powers = self.powers
         # Until there are more frames than microphones, the covariance is singular.
-        loading = _LEAST_LOADING[:, None] + extra_loading + (powers.shape[1] / (self.frames + 1)) ** 4
+        loading = steering_loading(HERTZ)[:, None] + extra_loading + (powers.shape[1] / (self.frames + 1)) ** 4
         diagonal = powers * loading + 1e-7 * powers.mean(1, keepdims=True) + 1e-10 * powers.mean() + 1e-24
         loaded = self.covariance + diagonal[:, :, None] * np.eye(powers.shape[1])
         return np.linalg.inv(np.linalg.cholesky(loaded)).astype(np.complex64)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from hearaid.array.layout import Layout
 from hearaid.array.steering import DEGREES, STFT, placed
@@ -15,6 +15,8 @@ from hearaid.talkers.tracker import Tracker
 _BLOCK = 32
 _FEWEST_FRAMES = 16
 _QUIET_SHARE = 0.35
+_PARTNERS, _SPREAD_DB = 0.25, 2.0
+"""A quantile of the peaks of all talk, and how far the mean of a partner's lies above it."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,8 @@ class Turns:
 
     @property
     def wearer(self) -> Array:
-        """The chance that the wearer holds the floor."""
-        return self.posteriors[:, :, -1].sum(1)
+        """The chance that the wearer talks, or has just done so."""
+        return np.minimum(self.posteriors[:, :, -1].sum(1), maximum_filter1d(self.posteriors[:, 0, -1], 15))
 
     @property
     def degrees(self) -> Array:
@@ -78,11 +80,16 @@ class Surveyor:
             tracker.calibrate(spectra[..., quiet_frames(spectra, heard)])
         evidence = np.zeros((len(heard), len(tracker.floor.degrees) + 1), np.float32)
         evidence[~heard] = -np.inf
+        peaks, voiced = np.zeros((2, len(heard)))
         presence, noise = np.zeros(spectra.shape[::2], np.float32), [tracker.noise.powers]
         for frames in np.array_split(np.flatnonzero(heard), -(-heard.sum() // _BLOCK)) if heard.any() else ():
             track = tracker.update(spectra.take(frames, 2))
-            evidence[frames], presence[:, frames] = track.evidence, track.presence
+            evidence[frames], presence[:, frames], peaks[frames] = track.evidence, track.presence, track.peaks
+            voiced[frames] = track.talking + track.wearer
             noise.append(tracker.noise.powers.copy())
+        # The partners are the softer part of the talk, even where the wearer does most of it.
+        partner_db = np.quantile(peaks, _PARTNERS, weights=voiced + 1e-9, method="inverted_cdf")
+        evidence = tracker.with_levels(evidence, peaks, partner_db + _SPREAD_DB)
         return Survey(Turns(tracker.floor.smooth(evidence), tracker.floor), evidence, presence, np.mean(noise, 0))
 
 

@@ -47,7 +47,9 @@ class Track:
     wearer: Array
     """The chance that the wearer holds the floor."""
     evidence: Array
-    """(frames, places): for `Floor`."""
+    """(frames, places): for `Floor`, once `Tracker.with_levels` has been through it."""
+    peaks: Array
+    """The level at the ears in dB, held from syllable to syllable."""
     presence: Array
     """(bins, frames): the chance that a partner's or the wearer's voice rules there."""
 
@@ -169,8 +171,9 @@ class Tracker:
         whole, stranger = self._evidence(white)
         peaks = self._peaks(spectra)
         evidence = whole[:, : len(self._places)] - _BIAS
-        evidence[:, -1] = evidence[:, self._central].max(1) + self._own_voice_odds(peaks)
-        posteriors = self.floor.filter(evidence)
+        evidence[:, -1] = evidence[:, self._central].max(1)
+        known = self._partner_db if self._partner_frames >= FRAME_RATE / 2 else np.inf
+        posteriors = self.floor.filter(self.with_levels(evidence, peaks, known))
         degrees, sure = self.floor.directions(posteriors)
         talking, wearer = posteriors[:, 0, :-1].sum(1), posteriors[:, :, -1].sum(1)
 
@@ -181,7 +184,7 @@ class Tracker:
             self.aim = self._aim(float(degrees[-1]))
         near = apart(degrees, self.aim.degrees) < 7
         presence = self._learn(spectra, white, stranger, talking, wearer, sure * near)
-        return Track(degrees, talking, wearer, evidence, presence)
+        return Track(degrees, talking, wearer, evidence, peaks, presence)
 
     def _peaks(self, spectra: Spectra) -> Array:
         """The level at the ears in dB, held from syllable to syllable."""
@@ -191,11 +194,10 @@ class Tracker:
             levels[index] = self._peak_db = max(level, self._peak_db - 15 / FRAME_RATE)
         return levels
 
-    def _own_voice_odds(self, peaks: Array) -> Array:
+    def with_levels(self, evidence: Array, peaks: Array, partner_db: float) -> Array:
         """A partner straight ahead is much like the mouth, so only a softer partner shows whose a voice is."""
-        if self._partner_frames < FRAME_RATE / 2 or not self.layout.binaural:
-            return np.full(len(peaks), -np.inf)
-        return np.minimum(0.35 * (peaks - self._partner_db - _OWN_VOICE_DB), 1.5)
+        odds = np.minimum(0.35 * (peaks - partner_db - _OWN_VOICE_DB), 1.5) if self.layout.binaural else -np.inf
+        return np.column_stack([evidence[:, :-1], evidence[:, -1] + odds])
 
     def _count_voices(self, posteriors: Array, evidence: Array) -> None:
         others = evidence[:, len(self._places) :]

@@ -50,11 +50,10 @@ def test_a_calibration_with_the_talker_in_it_does_not_cancel_them():
     assert gain(scene(), run(scene(), noise).audio) > 6
 
 
-def test_a_calibration_from_another_room_is_set_aside():
+def test_a_calibration_from_another_room_does_little_harm():
     heard = scene(snr_db=0)
     estimate = run(heard, scene("machine", seed=2, seconds=0.5).calibration)
     assert gain(heard, estimate.audio) > 6
-    assert "differ from the calibration" in estimate.report["why"]
 
 
 def test_moving_microphones_take_the_path_without_phase():
@@ -74,6 +73,7 @@ def test_with_no_talker_to_find_the_sound_is_left_alone():
     estimate = run(heard, channels=[0, 3])
     np.testing.assert_allclose(estimate.audio, heard.mixture[:, [0, 3]], atol=1e-5)
     assert estimate.report["unsure_spans"] and not estimate.report["talker_spans"]
+    assert "No talker was found" in estimate.report["warnings"][0]
 
 
 def test_strength_runs_from_natural_to_most_suppression():

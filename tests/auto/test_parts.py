@@ -1,10 +1,11 @@
 import numpy as np
 import scipy.linalg
 
-from hearaid.methods.auto import speech_model
+from hearaid.methods.auto import beamformer, speech_model
+from hearaid.methods.auto.beamformer import Head, Weights, split
+from hearaid.methods.auto.course import Course
 from hearaid.methods.auto.features import FEATURES
-from hearaid.methods.auto.field import Beams, Field
-from hearaid.methods.auto.stretches import at_least, bridged, runs
+from hearaid.methods.auto.field import Field
 from hearaid.methods.covariance import covariance, folded_products, unfolded
 
 
@@ -16,17 +17,20 @@ def _field():
     return spectra, Field.of(spectra, [0, 2])
 
 
-def test_the_first_beam_is_the_leading_generalised_eigenvector_and_the_parts_add_up():
+def test_the_first_beam_is_the_leading_generalised_eigenvector_and_the_parts_add_up(monkeypatch):
+    """Without the pull of the prior and of neighbouring bins."""
+    monkeypatch.setattr(beamformer, "_AGREEMENT", [(1.0, 0.0)])
+    monkeypatch.setattr(beamformer, "_PRIOR_SNR", 0.0)
+    monkeypatch.setattr(beamformer, "_STEERING_LOADING", np.full(6, 1e-3))
     spectra, field = _field()
-    late = np.arange(300) >= 150
-    beams = Beams.between(field, covariance(field.white, late[None] * 1.0), covariance(field.white, ~late[None] * 1.0))
-    outputs = beams.demix @ field.white
-    for x, output in zip(spectra.astype(complex), outputs, strict=True):
-        talker, noise = (x[:, part] @ x[:, part].conj().T / 150 for part in (late, ~late))
-        np.testing.assert_allclose(
-            abs(output[0]), abs(scipy.linalg.eigh(talker, noise)[1][:, -1].conj() @ x), atol=5e-3
-        )
-    np.testing.assert_allclose(sum(beams.parts(field, outputs)), spectra[:, [0, 2]], atol=1e-3)
+    late, ones = np.tile(np.arange(300) >= 150, (6, 1)).astype(np.float32), np.ones((6, 73, 4), np.complex64)
+    course = Course(np.full(300, 36), late[0], 0 * late[0], 150)
+    found = split(field, course, Head(ones, ones, np.arange(4)), Weights(late, 1 - late, 1 + 0 * late), 0)
+    for x, powers in zip(spectra.astype(complex), found.powers[0], strict=True):
+        talker, noise = (x[:, part] @ x[:, part].conj().T / 150 for part in (slice(150, None), slice(150)))
+        exact = abs(scipy.linalg.eigh(talker, noise)[1][:, -1].conj() @ x)
+        np.testing.assert_allclose(np.sqrt(powers), exact, atol=5e-3)
+    np.testing.assert_allclose(found.parts.sum(0), spectra[:, [0, 2]], atol=1e-3)
 
 
 def test_folded_covariances_equal_the_plain_ones():
@@ -45,11 +49,7 @@ def test_cutting_long_input_hardly_changes_the_speech_models_answer(monkeypatch)
     assert np.abs(cut - speech_model.speech_model(features)).max() < 0.05
 
 
-def test_the_weights_are_under_two_megabytes():
-    assert speech_model.WEIGHTS.stat().st_size < 2e6
-
-
-def test_runs_are_dropped_and_bridged_by_their_length():
-    marked = np.repeat([False, True, False, True, False, True, False], [5, 3, 10, 70, 80, 20, 5])
-    assert runs(at_least(marked, 0.2)).tolist() == [[18, 88], [168, 188]]
-    assert runs(bridged(marked, 0.5)).tolist() == [[5, 88], [168, 188]]
+def test_all_the_weights_are_under_five_megabytes():
+    package = speech_model.WEIGHTS.parents[2]
+    sizes = [path.stat().st_size for ending in ("onnx", "npz") for path in package.rglob(f"*.{ending}")]
+    assert len(sizes) == 2 and sum(sizes) < 5e6

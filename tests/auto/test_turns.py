@@ -10,7 +10,9 @@ def test_a_change_in_the_middle_of_a_piece_is_followed(change):
     heard = scene(seconds=6, snr_db=0, **change)
     estimate = run(heard)
     assert min(gain(heard, estimate.audio, span) for span in [(0, 2.8), (3.3, 6)]) > 6
-    assert abs(estimate.report["talker_spans"][0][1] - 3) < 0.6
+    degrees = method(heard).process(heard.mixture, Monitor(views=True)).views["Direction"][0]
+    assert abs(np.median(degrees[:170]) - np.median(degrees[210:])) > 30
+    assert abs(np.abs(degrees[12:] - degrees[:-12]).argmax() + 6 - 3 * 62.5) < 0.6 * 62.5
 
 
 @pytest.mark.parametrize("channels", [slice(None), slice(6)], ids=["phone", "ears"])

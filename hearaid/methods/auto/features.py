@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from hearaid.arrays import Array, power
-from hearaid.methods.auto.field import TINY, Beams, Field
+from hearaid.arrays import Array
+from hearaid.methods.auto.beamformer import Split
+from hearaid.methods.auto.course import Course
+from hearaid.methods.auto.field import TINY, Field
 from hearaid.threads import by_bins
 
 _WIDTHS = {1: 160, 2: 64, 7: 31, 8: 1}
 """How many bands have each width: single bins up to 2.5 kHz, where harmonics matter, then wider ones."""
 BAND_WIDTHS = np.repeat(list(_WIDTHS), list(_WIDTHS.values())).astype(np.float32)
 BAND_OF_BIN = np.repeat(np.arange(len(BAND_WIDTHS)), BAND_WIDTHS.astype(int))
-FEATURES = 15
+FEATURES = 17
 
 
 def pooled(values: Array) -> Array:
@@ -22,30 +24,30 @@ def pooled(values: Array) -> Array:
 
 
 @by_bins
-def _levels(powers: Array, heard: Array, noise: Array, ears: list[int]) -> tuple[Array, ...]:
-    """Over the noise: the beams after the second, the ears, and all microphones."""
-    count = powers.shape[1]
-    others = powers[:, 2:].mean(1) if count > 2 else powers[:, 1]
-    return others, (heard[:, ears] / noise[:, ears, None]).mean(1), ((1 / noise / count)[:, None] @ heard)[:, 0]
+def _levels(heard: Array, noise: Array, ears: list[int]) -> tuple[Array, Array]:
+    """Over the noise: the ears, and all microphones."""
+    return (heard[:, ears] / noise[:, ears, None]).mean(1), ((1 / noise / noise.shape[1])[:, None] @ heard)[:, 0]
 
 
-def features(field: Field, beams: Beams, powers: Array) -> Array:
-    """(FEATURES, bands, frames) from the beams' output powers (bins, beams, frames)."""
-    count, noise = powers.shape[1], power(beams.images).sum(2) + TINY
-    first, second = pooled(powers[:, 0]), pooled(powers[:, 1])
-    others, ears, everywhere = map(pooled, _levels(powers, field.heard, noise, field.ears))
-    reach = power(beams.images[:, field.ears, 0]).mean(1, keepdims=True)
-    spectrum = pooled(reach * powers[:, 0])
+def features(field: Field, split: Split, course: Course) -> Array:
+    """(FEATURES, bands, frames)."""
+    first, second, others = map(pooled, split.powers)
+    ears, everywhere = map(pooled, _levels(field.heard, split.noise, field.ears))
+    spectrum, level = pooled(split.reach * split.powers[0]), ears.mean(0)
+    # Means over time leave out the wearer, and any loud stretch that would hide the softer partners.
+    typical = (1.001 - course.wearer) / np.maximum(level, 4 * np.median(level) + TINY)
+    typical /= typical.sum()
     # Where the first beam holds most of the ears' noise, the array has not been able to cancel any.
-    leak = pooled(reach / noise[:, field.ears].mean(1, keepdims=True))
-    ratios = [first, second, others, ears, everywhere, 10 * spectrum / (spectrum.mean() + TINY), leak]
-    ratios += [each.mean(1, keepdims=True) for each in (first, second, others)]
+    leak = pooled(split.reach / split.noise[:, field.ears].mean(1, keepdims=True))
+    ratios = [first, second, others, ears, everywhere, 10 * spectrum / (spectrum.mean(0) @ typical + TINY), leak]
+    ratios += [each @ typical[:, None] for each in (first, second, others)]
     if field.unphased is not None:
         ratios += [pooled(each) for each in field.unphased]
     planes = np.zeros((FEATURES, *first.shape), np.float32)
     for plane, ratio in zip(planes, ratios, strict=False):
         plane[:] = 0.4 * np.log(ratio + 1e-3)
-    planes[-3] = field.unphased is not None
-    planes[-2] = np.log(np.arange(2, 258)[:, None] / 64)
-    planes[-1] = np.log(count / 5)
+    planes[12] = field.unphased is not None
+    planes[13] = np.log(np.arange(2, 258)[:, None] / 64)
+    planes[14] = np.log(field.white.shape[1] / 5)
+    planes[15], planes[16] = course.talking - 0.5, course.motion
     return planes

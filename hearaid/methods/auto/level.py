@@ -1,9 +1,9 @@
 """From the least-squares estimate to what is heard: the talker's own level, and the chosen Strength."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
-from hearaid.arrays import Spectra, power
+from hearaid.arrays import Array, Spectra, power
 from hearaid.methods.auto.field import STFT, TINY
 
 _OCTAVES = np.array([0, 22, 45, 90, 181, 362])
@@ -15,10 +15,12 @@ _OVERCONFIDENCE = 1.2
 """On simulated scenes, the true loss in dB is this much more than the estimated one."""
 _FAINT = 0.05
 _MOST_DB = 24.0
+_TURN = 41
+"""Frames, smoothed over twice."""
 
 
-def restored(talker: Spectra, heard: Spectra) -> Spectra:
-    """Undo the loss of level that a Wiener gain brings. Both are (bins, ears, frames).
+def restoring_gains(talker: Spectra, heard: Spectra) -> Array:
+    """(bins, 1, 1): they undo the loss of level that a Wiener gain brings. Both are (bins, ears, frames).
 
     For a least-squares estimate ŝ of s in x, ŝx* has the talker's mean power, and |ŝ|² the part of it that was kept.
     """
@@ -36,7 +38,32 @@ def restored(talker: Spectra, heard: Spectra) -> Spectra:
     gains = 10 ** (np.interp(np.log2(np.arange(STFT.bins) + 1), np.log2(_CENTRES), decibels) / 20)
     # No bin may end up louder than the microphones heard it.
     most = np.sqrt((power(heard).sum((1, 2)) + TINY) / (power(talker).sum((1, 2)) + TINY))
-    return talker * np.minimum(gains, np.maximum(most, 1)).astype(np.float32)[:, None, None]
+    return np.minimum(gains, np.maximum(most, 1)).astype(np.float32)[:, None, None]
+
+
+def turn_gains(talker: Spectra, heard: Spectra) -> Array:
+    """(frames,): as `restoring_gains`, for what a soft turn loses more than the rest."""
+    kept, whole, total = (
+        uniform_filter1d(uniform_filter1d(each[8:256].sum((0, 1), dtype=float), _TURN), _TURN)
+        for each in (power(talker), (talker * heard.conj()).real, power(heard))
+    )
+    usual, doubt = max(whole.sum() / (kept.sum() + TINY), 1), 0.001 * np.abs(total) + TINY
+    return np.clip((whole / usual + doubt) / (kept + doubt), 0.7, 4).astype(np.float32)
+
+
+def need(talker: Spectra, heard: Spectra, noise: float | None) -> float:
+    """From 0 to 1: how much of what the estimate leaves out should go. `noise` is the calibration's power at the ears.
+
+    In a quiet room, much of what it leaves out is the talker's own echo.
+    """
+    removed = float(power(heard - talker).mean()) + TINY
+    snr_db = 10 * np.log10(power(talker).mean() / removed + TINY)
+    if snr_db < 8:
+        return 1.0
+    if noise is None:
+        noise = 3 * np.quantile(uniform_filter1d(power(heard).mean(1), 5), 0.15, axis=1).mean()
+    accounted = min(1.5 * noise / removed, 1)
+    return float(np.interp(snr_db, [8, 14, 18, 27], [1, accounted, accounted, 0.15 * accounted]))
 
 
 def at_strength(talker: Spectra, heard: Spectra, strength: float) -> Spectra:

@@ -1,53 +1,59 @@
 """The two stages, taken in turn: beams from the talker's presence, and the talker's presence from the beams."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
-from hearaid.arrays import Array, Spectra, adjoint, power
+from hearaid.array.layout import Layout
+from hearaid.array.rigidity import phase_holds
+from hearaid.array.steering import MOUTH, placed, sphere_steering
+from hearaid.arrays import RATE, Array, Audio, Spectra, power
+from hearaid.methods.auto.beamformer import Head, Split, Weights, split
+from hearaid.methods.auto.course import Course
 from hearaid.methods.auto.features import BAND_OF_BIN, features
-from hearaid.methods.auto.field import Beams, Field, loudness
-from hearaid.methods.covariance import covariance
+from hearaid.methods.auto.field import STFT, TINY, Field, loudness
+from hearaid.methods.auto.unphased import rntf_evidence
+from hearaid.methods.base import Setup
+from hearaid.talkers.survey import Survey, Surveyor, audible, quiet_frames
 from hearaid.threads import by_bins
 
-_AGREEMENT = [(35, 3.0), (23, 1.0), (13, 0.5)]
-"""By stage: over how many bins the talker's direction is pooled, and how hard that pulls."""
-
 SpeechModel = Callable[[Array], Array]
-"""From features to (4, bands, frames): a gain for each of `Beams.parts`, then the talker's share of the first beam."""
+"""From features to (4, bands, frames): a gain for each of `Split.parts`, then the talker's share of the first beam."""
+
+FEWEST_FRAMES = 30
+_LONGEST_CALIBRATION = 4 * RATE
+_LEVEL_SLACK = 0.8
+"""3.5 dB as a natural logarithm: a crowd's level wanders by this much."""
+_SYLLABLES, _LOUD = 31, 2.5
+"""Frames over which a turn's level is held, and the ratio to the softer turns' from which it counts for less."""
+_CLEAR = 6.0
+"""An SNR beyond which a point says no more of the steering vector, since echoes then set the limit."""
+_FIRST_NOISE = 0.5
+"""In the first pass, a point without the talker counts this much against one of the calibration."""
+_BLIND = 0.15
+"""In the first pass, a point counts this much towards the talker even if the tracker's own beam finds nothing there."""
 
 
 @dataclass(frozen=True)
 class Fit:
-    beams: Beams
-    outputs: Spectra
-    powers: Array
+    split: Split
     features: Array
     answer: Array
     """The speech model's."""
-
-    @classmethod
-    def of(cls, field: Field, beams: Beams, model: SpeechModel) -> "Fit":
-        outputs, powers = _listened(beams.demix, field.white)
-        seen = features(field, beams, powers)
-        return cls(beams, outputs, powers, seen, model(seen))
 
     @cached_property
     def presence(self) -> Array:
         """(bins, frames), from 0 to 1."""
         return self.answer[3, BAND_OF_BIN]
 
-    def talker(self, field: Field) -> Spectra:
+    @cached_property
+    def talker(self) -> Spectra:
         """The estimate at both ears."""
-        return _mixed(BAND_OF_BIN, *self.beams.parts(field, self.outputs), gains=self.answer[:3])
-
-
-@by_bins
-def _listened(demix: Array, white: Spectra) -> tuple[Spectra, Array]:
-    outputs = demix @ white
-    return outputs, power(outputs)
+        return _mixed(BAND_OF_BIN, *self.split.parts, gains=self.answer[:3])
 
 
 @by_bins
@@ -56,41 +62,129 @@ def _mixed(bands: Array, *parts: Spectra, gains: Array) -> Spectra:
     return first + second + others
 
 
-def steered(field: Field, talker: Array, noise: Array, stage: int) -> Beams:
-    """Beams from two covariances, drawn towards the direction on which neighbouring bins agree.
+@dataclass(frozen=True)
+class Piece:
+    """A stretch of the recording, ready to be fitted. Its field is the calibration and then its `audible` frames."""
 
-    A bin that falls between the talker's harmonics would otherwise go to whoever else is loudest there.
-    """
-    reach, pull = _AGREEMENT[min(stage, len(_AGREEMENT) - 1)]
-    broad = field.blurred(talker, reach)
-    agreed = Beams.between(field, broad, field.blurred(noise, reach))
-    listen, image = agreed.demix[:, :1], field.whiten @ agreed.images[..., :1]
-    excess = np.maximum((listen @ broad @ adjoint(listen)).real - 1, 0)
-    return Beams.between(field, talker + pull * excess * image @ adjoint(image), noise)
+    field: Field
+    course: Course
+    survey: Survey
+    audible: Array
+    heard: Spectra
+    """The ears, in all frames."""
+    scale: float
+    """By which the sound was divided."""
+    channels: list[int]
+    head: Head
+    quiet: Array
+    """The field's frames that count as noise alone in the first pass."""
 
-
-def first_beams(field: Field, talking: Array, quiet: Array) -> Beams:
-    """Beams towards what the `talking` points have and the `quiet` ones lack. Both are weights, ([bins,] frames)."""
-    weights = (np.broadcast_to(each, field.white.shape[::2]) for each in (talking, quiet))
-    return steered(field, *_first_covariances(field.white, *weights), 0)
+    def fits(self, model: SpeechModel) -> Iterator[Fit]:
+        """After each pass, without end."""
+        course, field = self.course, self.field
+        found = np.pad(self.survey.presence[:, self.audible], ((0, 0), (course.lead, 0))).repeat(2, 0)[1:]
+        # A loud turn, such as one of the wearer's that was not known for theirs, must not outvote the softer ones.
+        level = maximum_filter1d(field.heard[8:128, field.ears].sum((0, 1)), _SYLLABLES)[course.lead :]
+        evenness = np.pad(np.minimum(1, _LOUD * np.quantile(level, 0.3) / (level + TINY)) ** 2, (course.lead, 0))
+        talking = (course.talking + course.wearer) * ~self.quiet * evenness
+        variance = loudness(field.white) + 0.05
+        weights = Weights(
+            talking * (_BLIND + found), self.quiet + _FIRST_NOISE * (1 - found) ** 2 * ~self.quiet, variance
+        )
+        for stage in count():
+            parts = split(field, course, self.head, weights, stage)
+            seen = features(field, parts, course)
+            yield (fit := Fit(parts, seen, model(seen)))
+            weights = Weights(
+                *_next_weights(
+                    *parts.powers,
+                    fit.presence,
+                    field.white.shape[1],
+                    evenness=evenness,
+                    recorded=course.recorded,
+                    wearer=course.wearer,
+                )
+            )
 
 
 @by_bins
-def _first_covariances(white: Spectra, talking: Array, quiet: Array) -> tuple[Array, Array]:
-    evened = 1 / np.sqrt(loudness(white) + 0.05)
-    return covariance(white, talking * evened), covariance(white, quiet * evened)
-
-
-def next_beams(field: Field, fit: Fit, talking: Array, stage: int) -> Beams:
-    """Beams refitted to the speech model's answer. The talker is looked for in the `talking` frames alone."""
-    return steered(field, *_next_covariances(field.white, fit.powers, fit.presence, talking=talking), stage)
-
-
-@by_bins
-def _next_covariances(white: Spectra, powers: Array, presence: Array, *, talking: Array) -> tuple[Array, Array]:
+def _next_weights(
+    first: Array,
+    second: Array,
+    others: Array,
+    presence: Array,
+    channels: int,
+    *,
+    evenness: Array,
+    recorded: Array,
+    wearer: Array,
+) -> tuple[Array, Array, Array]:
     # RCSCME's r_u: the noise's variance at each point, seen in the beams that block the talker.
-    variance = (powers[:, 1:].sum(1) + (1 - presence) * powers[:, 0] + 1) / (powers.shape[1] + 1)
-    talker = covariance(white, talking * presence**2 / variance)
+    blocked = second * min(channels - 1, 1) + others * max(channels - 2, 0)
+    variance = (blocked + (1 - presence) * first + 1) / (channels + 1)
     # The calibration anchors the noise: it counts double, and counts even where it sounds like the talker.
-    absence = (1 - presence) ** 5
-    return talker, covariance(white, np.where(talking, absence, 0.6 + 1.4 * absence) / variance)
+    absence = (1 - presence) ** 5 * (1 - wearer)
+    # No point counts for more than one at a moderate SNR.
+    return (
+        evenness * presence**2 / (1 + first / (_CLEAR * variance)),
+        np.where(recorded, absence, 0.6 + 1.4 * absence),
+        variance,
+    )
+
+
+class Cutter:
+    """Makes each `Piece` of one recording, in order."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._noise = None if setup.noise is None else setup.noise[-_LONGEST_CALIBRATION:]
+        self._surveyors: dict[tuple[int, ...], Surveyor] = {}
+
+    def piece(self, mixture: Audio) -> Piece | None:
+        """None if there is too little sound."""
+        layout, settings = self._setup.layout, self._setup.settings
+        scale = float(np.sqrt(np.mean(np.square(mixture, dtype=np.float64)) * STFT.size)) or 1.0
+        whole = STFT.forward(mixture / np.float32(scale))
+        frames = audible(whole)
+        if frames.sum() < FEWEST_FRAMES:
+            return None
+        channels = list(range(len(layout)))
+        if not (phased := phase_holds(mixture, layout)):
+            # The two ears may still be fixed to each other. Where the layout has one reference, any second serves.
+            left, right = layout.ears
+            channels = [left, right if right != left else (left - 1) % len(layout)]
+        used = layout.keep(channels)
+        if tuple(channels) not in self._surveyors:
+            noise = None if self._noise is None else self._noise[:, channels]
+            self._surveyors[tuple(channels)] = Surveyor(used, settings, noise)
+        surveyor = self._surveyors[tuple(channels)]
+        survey = surveyor.survey(mixture[:, channels])
+
+        spectra = whole if frames.all() else whole[..., frames]
+        calibration = self._calibration(survey, used, channels, scale)
+        spectra, lead = np.concatenate([calibration, spectra], 2), calibration.shape[2]
+        ears = layout.ears if phased else [0, int(layout.ears[0] != layout.ears[1])]
+        field = Field.of(spectra if phased else spectra[:, channels], ears)
+        if not phased:
+            field = replace(field, unphased=rntf_evidence(spectra, lead, layout.ears, settings))
+        course = Course.of(survey.turns, frames, lead)
+        quiet = ~course.recorded if lead else quiet_frames(spectra, course.recorded)
+        sphere, known = sphere_steering(used, STFT.size), np.array(placed(used) or ears[:1])
+        steering = sphere.copy()
+        if placed(used):
+            steering[..., known] *= surveyor.tracker.head.corrections(np.arange(MOUTH + 1), np.arange(STFT.bins) // 2)
+        head = Head(sphere, steering, known)
+        return Piece(field, course, survey, frames, whole[:, layout.ears], scale, channels, head, quiet)
+
+    def _calibration(self, survey: Survey, used: Layout, channels: list[int], scale: float) -> Spectra:
+        """Its frames, at about the level that the tracker found the room to have now."""
+        none = np.zeros((STFT.bins, len(self._setup.layout), 0), np.complex64)
+        if self._noise is None:
+            return none
+        spectra = STFT.forward(np.clip(self._noise / scale, -1e3, 1e3).astype(np.float32))
+        spectra = spectra[..., audible(spectra)]
+        if spectra.shape[2] < FEWEST_FRAMES:
+            return none
+        then = power(spectra[8:256:2, np.take(channels, placed(used) or range(len(used)))]).mean((1, 2))
+        change = float(np.median(np.log(2 * survey.noise[4:128].mean(1) / scale**2 / (then + TINY) + TINY)))
+        return spectra * np.float32(np.exp((change - np.clip(change, -_LEVEL_SLACK, _LEVEL_SLACK)) / 2))
