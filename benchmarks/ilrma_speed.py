@@ -16,7 +16,7 @@ import numpy as np
 import hearaid
 from benchmarks.costs import median_seconds
 from hearaid.arrays import RATE, Audio, Spectra
-from hearaid.audio.stft import Stft
+from hearaid.dsp.stft import Stft
 from hearaid.scenes.demo import demo_voices
 from hearaid.scenes.draw import draw_scene
 from hearaid.scenes.simulate import simulate

@@ -18,7 +18,7 @@ import psutil
 
 from hearaid.audio.devices import device_index, portaudio
 from hearaid.children import follow_parent
-from hearaid.live.shared import Slot
+from hearaid.live.runtime.shared import Slot
 from tests.live.jack_rig import Server, wait_until
 
 RATE, CHANNELS = 48000, 8

@@ -17,7 +17,7 @@ import soxr
 from benchmarks.costs import Cost, command_cost
 from hearaid.audio.files import open_audio
 from hearaid.audio.overview import overview
-from hearaid.audio.resampling import at_rate
+from hearaid.audio.resampled import at_rate
 from hearaid.scenes.contents import SceneFiles, scene_files
 from hearaid.scenes.demo import demo_folder
 

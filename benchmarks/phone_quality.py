@@ -15,8 +15,8 @@ import numpy as np
 from benchmarks import yardstick
 from hearaid.array.layout import head_layout
 from hearaid.arrays import RATE
+from hearaid.live.chain.remote import NOTICE
 from hearaid.live.clock import SimulatedClock
-from hearaid.live.remote import NOTICE
 from hearaid.scenes.arrange import plain_room, revised
 from hearaid.scenes.folder import write_scene
 from hearaid.scenes.recipe import Recipe

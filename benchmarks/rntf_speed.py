@@ -15,12 +15,12 @@ from scipy.special import digamma
 
 import hearaid
 from hearaid.arrays import RATE, Array, Audio
-from hearaid.methods.bando.spectrogram import analyse
+from hearaid.methods.rntf.spectrogram import analyse
 from hearaid.scenes.demo import demo_voices
 from hearaid.scenes.draw import draw_scene
 from hearaid.scenes.simulate import simulate
-from hearaid.settings.bando import RntfSettings, SrntfSettings
 from hearaid.settings.presets import load_settings
+from hearaid.settings.rntf import RntfSettings, SrntfSettings
 
 
 def _batch(y: Array, prior: tuple[Array, Array], paper: RntfSettings) -> tuple[Array, Array]:

@@ -13,7 +13,7 @@ from hearaid.array.layouts import LayoutChoice
 from hearaid.arrays import Audio
 from hearaid.audio.files import PathLike, open_audio
 from hearaid.audio.full_scale import gathered, output_level, write_result
-from hearaid.audio.resampling import at_rate
+from hearaid.audio.resampled import at_rate
 from hearaid.audio.source import ArraySource, Channels, Excerpt, Source, checked_rate
 from hearaid.audio.spool import Spool
 from hearaid.audio.writing import check_output

@@ -3,7 +3,7 @@ import signal
 import sys
 
 from hearaid.children import leave_a_core, spawn
-from hearaid.live.shared import Slot
+from hearaid.live.runtime.shared import Slot
 
 
 def cores():

@@ -12,6 +12,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     ["errors", "arrays", "children", "kernel_cache"],
     ["folders", "outputs", "storage", "threads", "versions"],
+    ["dsp"],
     ["audio"],
     ["settings"],
     ["array"],
@@ -20,7 +21,6 @@ LAYERS = [
     ["fitting"],
     ["offline"],
     ["live"],
-    ["phone"],
     ["metrics"],
     ["scenes"],
     ["api"],
@@ -85,7 +85,7 @@ def test_the_engine_imports_no_qt():
 
 
 def test_the_window_imports_no_signal_processing():
-    heavy = ("scipy", "numba", "soxr", "onnxruntime", "sounddevice", "hearaid.methods.auto", "hearaid.audio.stft")
+    heavy = ("scipy", "numba", "soxr", "onnxruntime", "sounddevice", "hearaid.methods.auto", "hearaid.dsp.stft")
     assert not [
         (path.name, name) for path in (ROOT / "ui").rglob("*.py") for name in imported(path) if name.startswith(heavy)
     ]

@@ -10,12 +10,22 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-import hearaid.live.postfilter
+import hearaid.live.chain.postfilter
 from hearaid.arrays import RATE, Array
-from hearaid.live.bands import BINS, HOP, SIZE
-from hearaid.live.features import BANDS, EDGES, FEATURES, LOCAL
-from hearaid.live.postfilter import CONTEXT, GAIN_TAPS, LEAST_GAIN, MOST_GAIN, NARROW, NEARBY, REACH, WHOLE, Weights
-from hearaid.live.snapshot import GAIN_DELAY
+from hearaid.live.chain.bands import BINS, HOP, SIZE
+from hearaid.live.chain.features import BANDS, EDGES, FEATURES, LOCAL
+from hearaid.live.chain.postfilter import (
+    CONTEXT,
+    GAIN_TAPS,
+    LEAST_GAIN,
+    MOST_GAIN,
+    NARROW,
+    NEARBY,
+    REACH,
+    WHOLE,
+    Weights,
+)
+from hearaid.live.chain.snapshot import GAIN_DELAY
 from hearaid.storage import atomic
 from training.postfilter_examples import Example, example
 from training.run import Run
@@ -180,7 +190,7 @@ class Streams:
 def main() -> None:
     run = Run(
         __doc__,
-        Path(hearaid.live.postfilter.__file__).with_suffix(".npz"),
+        Path(hearaid.live.chain.postfilter.__file__).with_suffix(".npz"),
         example,
         steps=8000,
         examples=1100,

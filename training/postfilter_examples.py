@@ -6,11 +6,11 @@ import numpy as np
 
 from hearaid.array.layouts import resolve_layout
 from hearaid.arrays import RATE, Array
-from hearaid.live.bands import HOP
-from hearaid.live.beamformer import PERIOD, Beamformer
-from hearaid.live.features import Features
-from hearaid.live.snapshot import FILTER_DELAY
-from hearaid.live.spatial import SpatialFilter
+from hearaid.live.chain.bands import HOP
+from hearaid.live.chain.beamformer import PERIOD, Beamformer
+from hearaid.live.chain.features import Features
+from hearaid.live.chain.snapshot import FILTER_DELAY
+from hearaid.live.chain.spatial import SpatialFilter
 from hearaid.settings.presets import load_settings
 from training.scenes import CALIBRATION, draw_parts
 

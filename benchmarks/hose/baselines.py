@@ -7,8 +7,8 @@ import pyroomacoustics
 from pyrpca import rpca_pcp_ialm
 
 from hearaid.arrays import Audio
-from hearaid.audio.stft import Stft
-from hearaid.methods.bando.spectrogram import analyse, wiener
+from hearaid.dsp.stft import Stft
+from hearaid.methods.rntf.spectrogram import analyse, wiener
 
 _ITERATIONS = 30
 

@@ -5,7 +5,7 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hearaid.arrays import Array, Audio, Spectra, adjoint
-from hearaid.audio.stft import Stft
+from hearaid.dsp.stft import Stft
 
 FRAME = 512
 _TAPER = Stft(FRAME).taper

@@ -4,7 +4,7 @@ import numpy as np
 
 from hearaid.array.frames import covariance, loaded
 from hearaid.arrays import Array, Audio, adjoint
-from hearaid.audio.stft import Stft
+from hearaid.dsp.stft import Stft
 
 BLOCK = 256
 _SILENCE = 1e-8

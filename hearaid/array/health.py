@@ -8,7 +8,7 @@ import numpy as np
 from hearaid.array.frames import FRAME, covariance, frame_spectra, reciprocal
 from hearaid.array.layout import Layout
 from hearaid.arrays import RATE, Array, Audio
-from hearaid.audio.resampling import resample
+from hearaid.dsp.resampling import resample
 
 Kind = Literal["dead", "repeated", "clipped", "disconnected", "out of step"]
 

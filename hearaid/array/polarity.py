@@ -9,7 +9,7 @@ import numpy as np
 from hearaid.array.health import Likeness
 from hearaid.array.layout import Layout
 from hearaid.arrays import RATE, Array, Audio
-from hearaid.audio.resampling import resample
+from hearaid.dsp.resampling import resample
 
 _CLEAR = 0.3
 """The real part of a coherency that counts as in phase. Over 30 frames chance gives an RMS of 0.13."""

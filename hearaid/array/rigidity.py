@@ -6,7 +6,7 @@ import numpy as np
 
 from hearaid.array.layout import Layout
 from hearaid.arrays import Audio, adjoint, power
-from hearaid.audio.stft import Stft
+from hearaid.dsp.stft import Stft
 
 _STFT = Stft(1024, 512)
 _BINS = slice(66, 224, 2)

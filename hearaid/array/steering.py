@@ -14,7 +14,7 @@ from scipy.ndimage import gaussian_filter1d
 from hearaid.array.layout import Layout
 from hearaid.array.sphere import sphere_response
 from hearaid.arrays import RATE, Array
-from hearaid.audio.stft import Stft
+from hearaid.dsp.stft import Stft
 
 STFT = Stft(512, 256)
 HERTZ = np.arange(STFT.bins) * RATE / STFT.size

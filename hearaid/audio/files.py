@@ -13,7 +13,7 @@ import numpy as np
 import soundfile
 
 from hearaid.arrays import Audio
-from hearaid.audio.resampling import at_rate
+from hearaid.audio.resampled import at_rate
 from hearaid.audio.source import Source, Stacked, check_size, checked_rate
 from hearaid.audio.spool import Spool
 from hearaid.errors import InputError

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from hearaid.arrays import Audio
 from hearaid.audio.files import open_audio
 from hearaid.audio.full_scale import output_level, write_result
-from hearaid.audio.resampling import at_rate
+from hearaid.audio.resampled import at_rate
 from hearaid.audio.writing import check_output
 from hearaid.cli import options
 from hearaid.errors import InputError

@@ -24,9 +24,9 @@ from hearaid.cli.listen_phone import TerminalPhone, phone_place
 from hearaid.errors import InputError
 from hearaid.fitting.levels import FULL_SCALE_DB
 from hearaid.folders import make_folder
-from hearaid.live.controller import Listener
-from hearaid.live.plan import Plan
-from hearaid.live.status import Status
+from hearaid.live.runtime.controller import Listener
+from hearaid.live.runtime.plan import Plan
+from hearaid.live.runtime.status import Status
 from hearaid.settings.validation import validated
 from hearaid.workbench.listening import Hardware, cautions, make_plan, output_question, pinned
 from hearaid.workbench.live_session import describe_take

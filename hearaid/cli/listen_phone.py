@@ -11,11 +11,11 @@ import segno
 
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import Audiogram
-from hearaid.live.controller import Listener
-from hearaid.live.plan import Plan
-from hearaid.phone.addresses import Address, choose_address, own_addresses
-from hearaid.phone.advice import CERTIFICATE_WARNING, WAY_PAST_WARNING, advice
-from hearaid.phone.phone import Phone, PhoneState
+from hearaid.live.phone.addresses import Address, choose_address, own_addresses
+from hearaid.live.phone.advice import CERTIFICATE_WARNING, WAY_PAST_WARNING, advice
+from hearaid.live.phone.phone import Phone, PhoneState
+from hearaid.live.runtime.controller import Listener
+from hearaid.live.runtime.plan import Plan
 from hearaid.settings.presets import changed
 from hearaid.settings.schema import Settings
 from hearaid.workbench.listening import with_phone

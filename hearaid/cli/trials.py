@@ -9,7 +9,7 @@ from hearaid.errors import Cancelled, InputError
 from hearaid.settings.presets import load_settings
 from hearaid.workbench.detached_player import DetachedPlayer
 from hearaid.workbench.listening_tests.sitting import GRADES, LETTERS, Sitting, Trial
-from hearaid.workbench.programme import Controls
+from hearaid.workbench.playlist import Controls
 
 if TYPE_CHECKING:
     from hearaid.fitting.audiogram import Audiogram

@@ -7,18 +7,18 @@ import numpy as np
 
 from hearaid.array.layout import Layout
 from hearaid.arrays import RATE, Audio
+from hearaid.dsp.streaming import Resampler
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import Levels, file_levels
-from hearaid.live.attenuation import SPAN, attenuation_db
-from hearaid.live.calibration import check_calibration
-from hearaid.live.chain import RESAMPLING, Chain
-from hearaid.live.direct import direct_for
-from hearaid.live.learner import Learner
-from hearaid.live.remote import NOTICE, PhoneFeed
-from hearaid.live.snapshot import CORE_DELAY, Passage, Snapshot
-from hearaid.live.streams import Resampler
-from hearaid.live.teacher import PUBLISHED_WINDOW
+from hearaid.live.chain.attenuation import SPAN, attenuation_db
+from hearaid.live.chain.chain import RESAMPLING, Chain
+from hearaid.live.chain.direct import direct_for
+from hearaid.live.chain.remote import NOTICE, PhoneFeed
+from hearaid.live.chain.snapshot import CORE_DELAY, Passage, Snapshot
+from hearaid.live.learner.calibration import check_calibration
+from hearaid.live.learner.learner import Learner
+from hearaid.live.learner.teacher import PUBLISHED_WINDOW
 from hearaid.settings.schema import Settings
 
 LONGEST_PHONE_DELAY_MS = 2000

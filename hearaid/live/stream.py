@@ -11,18 +11,18 @@ from hearaid.array.layout import Layout
 from hearaid.array.layouts import array_layout, load_layout, resolve_layout
 from hearaid.arrays import Audio
 from hearaid.audio.files import PathLike
-from hearaid.audio.resampling import at_rate
+from hearaid.audio.resampled import at_rate
 from hearaid.audio.source import MAX_CHANNELS, checked_rate
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import Levels
 from hearaid.fitting.reader import given_audiogram
-from hearaid.live.calibration import check_calibration
+from hearaid.live.chain.direct import direct_for
 from hearaid.live.clock import SimulatedClock, as_heard
-from hearaid.live.direct import direct_for
-from hearaid.live.link import LearnerLink
-from hearaid.live.own_learner import OwnLearner
-from hearaid.live.realtime import RealTime
+from hearaid.live.learner.calibration import check_calibration
+from hearaid.live.runtime.link import LearnerLink
+from hearaid.live.runtime.own_learner import OwnLearner
+from hearaid.live.runtime.realtime import RealTime
 from hearaid.methods.adapters import parameters_of
 from hearaid.methods.declaration import Declaration
 from hearaid.methods.registry import declared, method_for

@@ -16,18 +16,20 @@ if TYPE_CHECKING:
 GROUP = "hearaid.methods"
 
 _ILRMA = Declaration(
-    make="hearaid.methods.une.method:UneMethod",
+    make="hearaid.methods.ilrma.method:IlrmaMethod",
     settings=("direction", "seed", "talkers", "ilrma"),
     microphones=2,
     on_one_microphone="rnmf",
 )
-_RCSCME = replace(_ILRMA, settings=(*_ILRMA.settings, "rcscme"), live="hearaid.live.teacher:RcscmeTeacher")
-_NMF = Declaration(make="hearaid.methods.bando.method:BandoMethod", live="hearaid.live.teacher:NmfTeacher", phase=False)
+_RCSCME = replace(_ILRMA, settings=(*_ILRMA.settings, "rcscme"), live="hearaid.live.learner.teacher:RcscmeTeacher")
+_NMF = Declaration(
+    make="hearaid.methods.rntf.method:RntfMethod", live="hearaid.live.learner.teacher:NmfTeacher", phase=False
+)
 
 BUILT_IN = {
     "auto": Declaration(
         make="hearaid.methods.auto.method:AutoMethod",
-        live="hearaid.live.beamformer:Beamformer",
+        live="hearaid.live.chain.beamformer:Beamformer",
         title="Auto",
         settings=("strength", "direction", "seed", "talkers", "auto"),
         high_band=True,

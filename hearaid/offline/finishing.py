@@ -3,8 +3,8 @@
 import numpy as np
 
 from hearaid.arrays import RATE, Array, Audio
-from hearaid.audio.resampling import resample
-from hearaid.audio.stft import Stft
+from hearaid.dsp.resampling import resample
+from hearaid.dsp.stft import Stft
 
 _GUARD_BLOCK = 512
 _GUARD_RATIO = 4.0

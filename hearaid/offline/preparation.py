@@ -13,7 +13,7 @@ from hearaid.array.health import Fault, Likeness, fault, find_broken, find_disco
 from hearaid.array.layouts import array_layout
 from hearaid.array.polarity import find_reversed, reversal_line, reversed_channels
 from hearaid.arrays import RATE, Audio
-from hearaid.audio.resampling import at_rate
+from hearaid.audio.resampled import at_rate
 from hearaid.audio.source import Channels, Excerpt, Scaled, Source, Stacked
 from hearaid.errors import InputError
 from hearaid.methods.registry import declared

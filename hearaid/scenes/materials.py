@@ -8,7 +8,7 @@ import numpy as np
 
 from hearaid.arrays import RATE, Array
 from hearaid.audio.files import open_audio
-from hearaid.audio.resampling import at_rate
+from hearaid.audio.resampled import at_rate
 from hearaid.errors import InputError
 from hearaid.scenes.acoustics import Acoustics
 from hearaid.scenes.heads import behind_the_ear, load_ear_canals

@@ -7,7 +7,7 @@ import numpy as np
 import soundfile
 
 from hearaid.arrays import RATE, Array
-from hearaid.audio.resampling import resample
+from hearaid.dsp.resampling import resample
 
 _NAMES = ("ljspeech", "john", "cori")
 _SPEEDS = (0.88, 0.94, 1.0, 1.07, 1.14)

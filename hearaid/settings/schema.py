@@ -6,14 +6,14 @@ from pydantic import Field, PlainSerializer, PlainValidator
 
 from hearaid.settings.array import ArraySettings
 from hearaid.settings.auto import AutoSettings
-from hearaid.settings.bando import RnmfSettings, RntfSettings, SrntfSettings
 from hearaid.settings.baselines import AdmSettings, MvdrSettings
 from hearaid.settings.fitting import FittingSettings
+from hearaid.settings.ilrma import IlrmaSettings, RcscmeSettings
 from hearaid.settings.live import LiveSettings
 from hearaid.settings.names import method_name
+from hearaid.settings.rntf import RnmfSettings, RntfSettings, SrntfSettings
 from hearaid.settings.section import Section
 from hearaid.settings.talkers import TalkerSettings
-from hearaid.settings.une import IlrmaSettings, RcscmeSettings
 
 # Pydantic would otherwise turn an `OwnCode` into a plain string.
 MethodName = Annotated[str, PlainValidator(method_name), PlainSerializer(lambda name: name, return_type=Any)]

@@ -13,7 +13,7 @@ from scipy.special import softmax
 from hearaid.array.layout import Layout
 from hearaid.array.steering import DEGREES, HERTZ, STFT, placed
 from hearaid.arrays import RATE, Array, Spectra, power
-from hearaid.audio.stft import Stft
+from hearaid.dsp.stft import Stft
 from hearaid.settings.schema import Settings
 from hearaid.talkers.absence import SHORTEST_TALK
 from hearaid.talkers.lean import LeanTracker

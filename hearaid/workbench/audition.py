@@ -10,14 +10,14 @@ from hearaid.audio.devices import devices_here, expect, find_device
 from hearaid.audio.limiter import Limiter
 from hearaid.audio.loudness import matching_gains
 from hearaid.audio.playback import Deck, Speaker
-from hearaid.audio.resampling import at_rate
+from hearaid.audio.resampled import at_rate
 from hearaid.audio.samples import cross_fade
 from hearaid.audio.source import Channels, Source
 from hearaid.errors import Cancelled
 from hearaid.fitting.fitter import Fitter
 from hearaid.fitting.levels import CAUTIOUS_GAIN_DB, FULL_SCALE_DB, Levels, device_levels
 from hearaid.fitting.loss import HearingLoss
-from hearaid.workbench.programme import Controls, Status, Track
+from hearaid.workbench.playlist import Controls, Status, Track
 
 _COMFORTABLE_LUFS = -27.0
 """Leaves room for the peaks of speech under the ceiling of a device that is not calibrated."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from hearaid.children import follow_parent, spawn
 from hearaid.errors import Cancelled, InputError
-from hearaid.workbench.programme import Controls, Status, Track
+from hearaid.workbench.playlist import Controls, Status, Track
 
 _PATIENCE_SECONDS = 60
 """The first start compiles the limiter and the fitting."""

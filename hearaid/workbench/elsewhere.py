@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hearaid.audio.files import open_audio
-from hearaid.audio.resampling import at_rate
+from hearaid.audio.resampled import at_rate
 from hearaid.audio.source import Channels, Excerpt, Source
 from hearaid.errors import InputError
 from hearaid.offline.job import Job, check_samples

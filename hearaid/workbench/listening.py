@@ -16,9 +16,9 @@ from hearaid.audio.pairing import automatic_output, belongs_to
 from hearaid.audio.source import MAX_CHANNELS
 from hearaid.errors import InputError
 from hearaid.fitting.levels import FULL_SCALE_DB
-from hearaid.live.file_sound import FileSound
-from hearaid.live.plan import Late, Plan, Played, Sound
-from hearaid.live.rehearsal import rehearse_chain, rehearse_learner
+from hearaid.live.runtime.file_sound import FileSound
+from hearaid.live.runtime.plan import Late, Plan, Played, Sound
+from hearaid.live.runtime.rehearsal import rehearse_chain, rehearse_learner
 from hearaid.scenes.contents import scene_files
 from hearaid.scenes.demo import SIMULATED_CONVERSATION
 from hearaid.scenes.recipe import Recipe

@@ -3,12 +3,12 @@
 from hearaid.arrays import RATE, Audio
 from hearaid.audio.choice import Choice
 from hearaid.audio.files import open_audio
-from hearaid.audio.resampling import at_rate
+from hearaid.audio.resampled import at_rate
 from hearaid.audio.samples import finite
 from hearaid.fitting.audiogram import Audiogram
-from hearaid.live.link import LONGEST_CALIBRATION
-from hearaid.live.plan import Plan
-from hearaid.live.recorder import Take
+from hearaid.live.runtime.link import LONGEST_CALIBRATION
+from hearaid.live.runtime.plan import Plan
+from hearaid.live.runtime.recorder import Take
 from hearaid.settings.schema import Settings
 from hearaid.workbench.session import SavedResult, Session, save_session
 

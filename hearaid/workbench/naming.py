@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import count
 
 from hearaid.methods.registry import method_title
-from hearaid.workbench.takes import Take
+from hearaid.workbench.results import Take
 from hearaid.workbench.variants import settings_read
 
 _LONGEST = 180

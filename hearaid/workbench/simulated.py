@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from hearaid.audio.resampling import at_rate
+from hearaid.audio.resampled import at_rate
 from hearaid.audio.source import Excerpt, Source
 from hearaid.audio.spool import Spool
 from hearaid.errors import InputError

@@ -60,7 +60,7 @@ def test_a_direction_with_no_voice_is_said_to_have_none():
 
 
 def test_the_rate_of_a_recording_does_not_move_its_score():
-    from hearaid.audio.resampling import resample
+    from hearaid.dsp.resampling import resample
 
     still = scene(snr_db=-9)
     plain = hearaid.enhance(still.mixture, RATE, still.calibration).audio

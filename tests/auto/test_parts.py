@@ -1,12 +1,12 @@
 import numpy as np
 import scipy.linalg
 
+from hearaid.dsp.covariance import covariance, folded_products, unfolded
 from hearaid.methods.auto import beamformer, speech_model
 from hearaid.methods.auto.beamformer import Head, Weights, split
 from hearaid.methods.auto.course import Course
 from hearaid.methods.auto.features import FEATURES
 from hearaid.methods.auto.field import Field
-from hearaid.methods.covariance import covariance, folded_products, unfolded
 
 
 def _field():

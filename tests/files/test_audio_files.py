@@ -13,7 +13,7 @@ from hearaid import InputError
 from hearaid.audio.files import open_audio
 from hearaid.audio.full_scale import write_result
 from hearaid.audio.overview import overview
-from hearaid.audio.resampling import at_rate
+from hearaid.audio.resampled import at_rate
 from hearaid.audio.source import ArraySource, Source
 from hearaid.audio.writing import write_audio
 from tests.files.sounds import RATE, error_db, hiss, room_for, scene, write_m4a

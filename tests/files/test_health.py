@@ -9,7 +9,7 @@ from hearaid.audio.writing import write_audio
 from hearaid.scenes.arrange import plain_room, revised
 from hearaid.scenes.demo import demo_voices
 from hearaid.scenes.simulate import simulate
-from hearaid.workbench.opening import open_recording
+from hearaid.workbench.loading import open_recording
 from tests.files.sounds import QUICK, RATE, hiss, scene
 
 

@@ -11,7 +11,7 @@ from hearaid.fitting.audiogram import STANDARD_AUDIOGRAMS
 from hearaid.fitting.feedback import least_latency
 from hearaid.fitting.levels import Levels, at_level
 from hearaid.fitting.prescription import nal_rp
-from hearaid.live.chain import Chain, Controls
+from hearaid.live.chain.chain import Chain, Controls
 from hearaid.scenes.demo import demo_voices
 from hearaid.settings.presets import load_settings
 from tests.fitting.loop import leak, sound

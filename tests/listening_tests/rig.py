@@ -4,7 +4,7 @@ import numpy as np
 
 from hearaid.settings.presets import load_settings
 from hearaid.workbench.listening_tests.stored import load_test
-from hearaid.workbench.programme import Controls
+from hearaid.workbench.playlist import Controls
 
 METHOD = "tests.listening_tests.rig:faint"
 CONTROLS = Controls(load_settings().fitting)

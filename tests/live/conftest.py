@@ -1,6 +1,6 @@
 import pytest
 
-from hearaid.live.controller import Listener
+from hearaid.live.runtime.controller import Listener
 from hearaid.scenes.arrange import plain_room, revised
 from hearaid.scenes.folder import render
 from hearaid.scenes.recipe import Recipe

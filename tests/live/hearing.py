@@ -3,7 +3,7 @@
 import numpy as np
 
 from hearaid.arrays import RATE
-from hearaid.audio.resampling import resample
+from hearaid.dsp.resampling import resample
 from hearaid.metrics.scores import sdr
 from tests.live.jack_rig import wait_until
 

@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 
 from hearaid.children import follow_parent
-from hearaid.live.shared import Ring, Slot
+from hearaid.live.runtime.shared import Ring, Slot
 
 SUFFIX = ", JACK Audio Connection Kit"
 

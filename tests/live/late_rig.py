@@ -4,10 +4,10 @@ import numpy as np
 import soxr
 
 from hearaid.arrays import RATE
-from hearaid.live.late_follower import Follower
-from hearaid.live.late_inlet import Inlet
-from hearaid.live.link import LateLink
-from hearaid.live.shared import Ring
+from hearaid.live.phone.late_follower import Follower
+from hearaid.live.phone.late_inlet import Inlet
+from hearaid.live.runtime.link import LateLink
+from hearaid.live.runtime.shared import Ring
 
 
 def carried(

@@ -9,14 +9,14 @@ from hearaid.arrays import RATE
 from hearaid.audio.choice import Choice, load_choice, save_choice
 from hearaid.audio.devices import Device, NoSound, find_device
 from hearaid.audio.files import open_audio
-from hearaid.audio.resampling import resample
 from hearaid.audio.writing import write_audio
 from hearaid.cli.main import main
+from hearaid.dsp.resampling import resample
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import STANDARD_AUDIOGRAMS
 from hearaid.fitting.dose import a_weighted_dbfs
 from hearaid.fitting.reader import write_audiogram
-from hearaid.live.controller import Listener
+from hearaid.live.runtime.controller import Listener
 from hearaid.metrics.scores import sdr
 from hearaid.settings.presets import load_settings
 from hearaid.workbench.listening import Hardware, cautions, make_plan

@@ -15,10 +15,10 @@ from hearaid.audio.choice import Choice
 from hearaid.audio.devices import Device, NoSound, device_index, devices_here
 from hearaid.audio.files import open_audio
 from hearaid.children import spawn
-from hearaid.live import duplex, rig
-from hearaid.live.link import AudioReport, Link
-from hearaid.live.plan import Plan
-from hearaid.live.recorder import Recorder
+from hearaid.live.runtime import duplex, rig
+from hearaid.live.runtime.link import AudioReport, Link
+from hearaid.live.runtime.plan import Plan
+from hearaid.live.runtime.recorder import Recorder
 from hearaid.settings.presets import load_settings
 from hearaid.workbench import listening
 from hearaid.workbench.listening import Hardware, make_plan

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hearaid.live.shared import Ring, Slot
+from hearaid.live.runtime.shared import Ring, Slot
 
 
 @given(st.lists(st.integers(0, 50), max_size=12), st.integers(-60, 400), st.integers(0, 120))

@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 
 from hearaid.audio.choice import Choice
-from hearaid.live.snapshot import Snapshot
+from hearaid.live.chain.snapshot import Snapshot
 from hearaid.settings.presets import load_settings
 from hearaid.workbench.listening import Hardware, make_plan
 from tests.live.hearing import at_rate_of, round_trip, sdr_gain

@@ -14,7 +14,7 @@ from hearaid.audio import devices, playback, presence
 from hearaid.audio.choice import Choice, load_choice, save_choice
 from hearaid.audio.devices import Device, NoSound
 from hearaid.cli.main import main
-from hearaid.live import duplex, rig
+from hearaid.live.runtime import duplex, rig
 from hearaid.settings.presets import load_settings
 from hearaid.workbench import listening
 from hearaid.workbench.listening import Hardware, cautions, make_plan, output_question

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from hearaid.live.shared import Ring
-from hearaid.live.views import Meters, Spectrogram
+from hearaid.live.runtime.shared import Ring
+from hearaid.live.runtime.views import Meters, Spectrogram
 
 
 def settled_meters():

@@ -6,9 +6,9 @@ import numpy as np
 
 from hearaid.array.layout import head_layout
 from hearaid.arrays import RATE
-from hearaid.live.chain import Chain
-from hearaid.live.learner import Learner
-from hearaid.live.snapshot import Snapshot
+from hearaid.live.chain.chain import Chain
+from hearaid.live.chain.snapshot import Snapshot
+from hearaid.live.learner.learner import Learner
 from hearaid.metrics.scores import sdr
 from hearaid.scenes.demo import demo_voices
 from hearaid.scenes.draw import draw_scene, inside

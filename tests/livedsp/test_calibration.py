@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hearaid.arrays import RATE
-from hearaid.live.calibration import check_calibration
+from hearaid.live.learner.calibration import check_calibration
 from tests.livedsp.rig import LAYOUT, crowd, tone
 
 

@@ -12,10 +12,10 @@ from hearaid.array.layouts import array_layout
 from hearaid.arrays import RATE
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import Levels, file_levels
-from hearaid.live.chain import Controls
-from hearaid.live.shared import Slot
-from hearaid.live.snapshot import CORE_DELAY, TAPS, Snapshot
-from hearaid.live.spatial import SpatialFilter
+from hearaid.live.chain.chain import Controls
+from hearaid.live.chain.snapshot import CORE_DELAY, TAPS, Snapshot
+from hearaid.live.chain.spatial import SpatialFilter
+from hearaid.live.runtime.shared import Slot
 from hearaid.metrics.scores import sdr
 from hearaid.settings.presets import load_settings
 from tests.livedsp.rig import LAYOUT, chain, crowd, db, ideal, play, random_snapshot, rms, tone

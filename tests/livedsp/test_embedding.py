@@ -13,7 +13,7 @@ import pytest
 import hearaid
 from hearaid import Declaration, InputError, MethodError, Stream
 from hearaid.arrays import RATE
-from hearaid.live import direct
+from hearaid.live.chain import direct
 from tests.live.jack_rig import wait_until
 from tests.livedsp.rig import LAYOUT, crowd, db, improvement, play, rms
 

@@ -1,9 +1,9 @@
 import numpy as np
 from scipy.linalg import toeplitz
 
-from hearaid.live.fir import least_squares, responses
-from hearaid.live.moments import STFT
-from hearaid.live.snapshot import FILTER_DELAY, TAPS
+from hearaid.live.chain.snapshot import FILTER_DELAY, TAPS
+from hearaid.live.learner.fir import least_squares, responses
+from hearaid.live.learner.moments import STFT
 
 
 def test_the_fit_solves_the_normal_equations():

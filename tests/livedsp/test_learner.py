@@ -7,9 +7,9 @@ import pytest
 
 from hearaid.array.health import fault
 from hearaid.arrays import RATE
-from hearaid.live import array_check
 from hearaid.live.clock import SimulatedClock
-from hearaid.live.learner import Learner
+from hearaid.live.learner import array_check
+from hearaid.live.learner.learner import Learner
 from hearaid.scenes.spec import Talker
 from hearaid.settings.presets import load_settings
 from tests.livedsp.rig import LAYOUT, crowd, db, during, gain_db, improvement, render, rms, spec

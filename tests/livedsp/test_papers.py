@@ -7,12 +7,12 @@ import pytest
 
 import hearaid
 from hearaid.arrays import RATE
-from hearaid.live import postfilter
+from hearaid.live.chain import postfilter
+from hearaid.live.chain.model_gain import ModelGain
+from hearaid.live.chain.models import BINS, RcscmeModel
+from hearaid.live.chain.snapshot import GAIN_DELAY
 from hearaid.live.clock import SimulatedClock
-from hearaid.live.learner import Learner
-from hearaid.live.model_gain import ModelGain
-from hearaid.live.models import BINS, RcscmeModel
-from hearaid.live.snapshot import GAIN_DELAY
+from hearaid.live.learner.learner import Learner
 from hearaid.scenes.draw import draw_scene
 from hearaid.settings.presets import changed, load_settings
 from tests.livedsp.rig import LAYOUT, crowd, db, improvement, render, rms

@@ -3,10 +3,19 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit
 
-from hearaid.live.bands import HOP, LONG_WINDOW, WINDOW, spectra
-from hearaid.live.features import BANDS, LOCAL, Features
-from hearaid.live.postfilter import GAIN_TAPS, LEAST_GAIN, MOST_GAIN, NARROW, REACH, WHOLE, PostFilter, trained_weights
-from hearaid.live.snapshot import GAIN_DELAY
+from hearaid.live.chain.bands import HOP, LONG_WINDOW, WINDOW, spectra
+from hearaid.live.chain.features import BANDS, LOCAL, Features
+from hearaid.live.chain.postfilter import (
+    GAIN_TAPS,
+    LEAST_GAIN,
+    MOST_GAIN,
+    NARROW,
+    REACH,
+    WHOLE,
+    PostFilter,
+    trained_weights,
+)
+from hearaid.live.chain.snapshot import GAIN_DELAY
 from tests.livedsp.rig import crowd, ideal
 
 EARS = np.array([0, 3])

@@ -5,11 +5,11 @@ import pytest
 from scipy.signal import butter, lfilter
 
 from hearaid.arrays import RATE
+from hearaid.live.chain.mixer import Mixer
+from hearaid.live.chain.postfilter import MOST_GAIN
+from hearaid.live.chain.snapshot import CORE_DELAY, Snapshot
+from hearaid.live.chain.warnings import WarningGuard
 from hearaid.live.clock import SimulatedClock
-from hearaid.live.mixer import Mixer
-from hearaid.live.postfilter import MOST_GAIN
-from hearaid.live.snapshot import CORE_DELAY, Snapshot
-from hearaid.live.warnings import WarningGuard
 from hearaid.metrics.scores import estoi, sdr
 from hearaid.scenes.conversation import draw_conversation
 from hearaid.scenes.demo import demo_voices

@@ -13,7 +13,7 @@ import soundfile
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from hearaid.phone.certificate import identity_file
+from hearaid.live.phone.certificate import identity_file
 from tests.phone.rig import LOOPBACK
 
 _FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking

@@ -15,11 +15,11 @@ import psutil
 
 from hearaid.array.layout import head_layout
 from hearaid.arrays import RATE
-from hearaid.live.controller import Listener
-from hearaid.live.plan import Plan, Played
-from hearaid.phone.addresses import Address
-from hearaid.phone.certificate import identity_file
-from hearaid.phone.phone import Phone
+from hearaid.live.phone.addresses import Address
+from hearaid.live.phone.certificate import identity_file
+from hearaid.live.phone.phone import Phone
+from hearaid.live.runtime.controller import Listener
+from hearaid.live.runtime.plan import Plan, Played
 from hearaid.settings.presets import changed, load_settings
 from hearaid.workbench.listening import with_phone
 from tests.live.jack_rig import wait_until

@@ -8,9 +8,9 @@ import pytest
 from cryptography import x509
 
 from hearaid.errors import InputError
-from hearaid.phone import certificate
-from hearaid.phone.addresses import Address, by_preference, choose_address
-from hearaid.phone.admission import Allowance, Pairing, Refusal
+from hearaid.live.phone import certificate
+from hearaid.live.phone.addresses import Address, by_preference, choose_address
+from hearaid.live.phone.admission import Allowance, Pairing, Refusal
 from tests.phone.rig import LOOPBACK
 
 

@@ -7,7 +7,7 @@ import soxr
 
 from hearaid.array.layout import head_layout
 from hearaid.arrays import RATE
-from hearaid.live.learner import Learner
+from hearaid.live.learner.learner import Learner
 from tests.live.late_rig import carried
 from tests.phone.rig import Client, is_open, lag_of
 
@@ -93,7 +93,7 @@ def test_the_page_allows_for_safari_and_firefox(desktop, open_browser, hiss):
             const packer = new Packer({{ processorOptions: {{ channels: 1 }} }});
             for (const input of [[[1, 2, 3, 4]], [], [[5, 6, 7, 8]]]) packer.process([input], [[[0, 0, 0, 0]]]);
         }};
-        {files("hearaid.phone").joinpath("page", "worklet.js").read_text("utf-8")}
+        {files("hearaid.live.phone").joinpath("page", "worklet.js").read_text("utf-8")}
         packets;
     }}""")
     assert packets == [[0, 1, 2, 3, 4], [4, 0, 0, 0, 0], [8, 5, 6, 7, 8]]

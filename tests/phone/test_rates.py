@@ -6,9 +6,9 @@ from functools import partial
 
 from aiohttp import test_utils
 
-from hearaid.phone import site
-from hearaid.phone.admission import Allowance, Pairing
-from hearaid.phone.messages import Packet
+from hearaid.live.phone import site
+from hearaid.live.phone.admission import Allowance, Pairing
+from hearaid.live.phone.messages import Packet
 
 
 def test_floods_are_cut_off_and_a_strangers_costs_the_phone_nothing(monkeypatch, hiss):

@@ -8,8 +8,8 @@ import psutil
 import pytest
 
 from hearaid.arrays import RATE
-from hearaid.phone import phone as phone_module
-from hearaid.phone.server_process import MOST_FROM_ONE
+from hearaid.live.phone import phone as phone_module
+from hearaid.live.phone.server_process import MOST_FROM_ONE
 from tests.live.jack_rig import wait_until
 from tests.phone.rig import LOOPBACK, Client, is_open, listening_sockets
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from hearaid.phone.messages import Format
-from hearaid.phone.stream import Offer, Stream
+from hearaid.live.phone.messages import Format
+from hearaid.live.phone.stream import Offer, Stream
 
 
 def taken(sound, rate, number=1):

@@ -13,8 +13,8 @@ from hearaid.errors import InputError
 from hearaid.scenes.folder import render
 from hearaid.scenes.recipe import load_recipe
 from hearaid.scenes.yaw_table import read_yaws
-from hearaid.workbench.making import make_takes
-from hearaid.workbench.opening import open_recording
+from hearaid.workbench.loading import open_recording
+from hearaid.workbench.processing import make_takes
 from hearaid.workbench.session import open_session, save_session
 from tests.scenes.cues import RATE, decibels, lead_us
 from tests.scenes.test_commands import BRIEF, simulate, sounds

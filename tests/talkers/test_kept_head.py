@@ -10,13 +10,14 @@ from hearaid.array.layout import head_layout
 from hearaid.array.steering import unobserved
 from hearaid.arrays import RATE
 from hearaid.audio.devices import Device
-from hearaid.live import head_keeper, learner_process
-from hearaid.live.beamformer import Beamformer
-from hearaid.live.controller import Listener
-from hearaid.live.head_keeper import SAVE_EVERY, HeadKeeper
-from hearaid.live.link import Calibration, HeadPlace, Link
-from hearaid.live.plan import Plan, Played
-from hearaid.live.shared import Slot
+from hearaid.live.chain.beamformer import Beamformer
+from hearaid.live.learner import head_keeper
+from hearaid.live.learner.head_keeper import SAVE_EVERY, HeadKeeper
+from hearaid.live.runtime import learner_process
+from hearaid.live.runtime.controller import Listener
+from hearaid.live.runtime.link import Calibration, HeadPlace, Link
+from hearaid.live.runtime.plan import Plan, Played
+from hearaid.live.runtime.shared import Slot
 from hearaid.settings.presets import load_settings
 from tests.livedsp.rig import LAYOUT, crowd
 

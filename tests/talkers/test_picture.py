@@ -6,7 +6,7 @@ import pytest
 from hearaid.array.steering import DEGREES
 from hearaid.arrays import RATE
 from hearaid.cli import listen, options
-from hearaid.live.beamformer import Beamformer
+from hearaid.live.chain.beamformer import Beamformer
 from hearaid.offline.pieces import JoinedViews
 from hearaid.settings.presets import load_settings
 from hearaid.talkers.picture import Picture, picture

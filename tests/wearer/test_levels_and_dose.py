@@ -19,11 +19,11 @@ from hearaid.fitting.prescription import fitting_delay, nal_rp, speech_gain
 from hearaid.fitting.rise import output_levels
 from hearaid.fitting.tones import Tone
 from hearaid.fitting.tuning import Comparison, as_prescribed, tuned
-from hearaid.live.exposure import RESTING_DB, Exposure
-from hearaid.live.output import Output
-from hearaid.live.plan import Plan
-from hearaid.live.shared import Ring
-from hearaid.live.tone_player import TonePlayer
+from hearaid.live.chain.output import Output
+from hearaid.live.chain.tone_player import TonePlayer
+from hearaid.live.runtime.exposure import RESTING_DB, Exposure
+from hearaid.live.runtime.plan import Plan
+from hearaid.live.runtime.shared import Ring
 from hearaid.settings.fitting import TUNING_DB
 from hearaid.settings.presets import load_settings
 from hearaid.workbench.profiles import Profile

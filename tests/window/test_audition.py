@@ -16,7 +16,7 @@ from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import Levels
 from hearaid.settings.presets import load_settings
 from hearaid.workbench.audition import Audition
-from hearaid.workbench.programme import Controls, Track
+from hearaid.workbench.playlist import Controls, Track
 
 RATE, BLOCK = 48000, 1024
 LOSS = Audiogram(frequencies=(250, 4000), left=(60, 80), right=(60, 80))

@@ -8,7 +8,7 @@ import pytest
 from scipy.signal import correlate
 
 from hearaid.audio.choice import Choice, save_choice
-from hearaid.audio.resampling import at_rate
+from hearaid.audio.resampled import at_rate
 from tests.live import jack_rig
 
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from hearaid.arrays import Audio
 from hearaid.audio.source import ArraySource
-from hearaid.workbench.programme import Controls, Status, Track
+from hearaid.workbench.playlist import Controls, Status, Track
 from hearaid_ui.common.jobs import Runner
 from hearaid_ui.common.state import PLAYING, AppState
 

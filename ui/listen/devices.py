@@ -13,7 +13,7 @@ from hearaid.array.layouts import list_layouts, save_layout
 from hearaid.audio.choice import PLAY_A_FILE, SIMULATED_ROOM, Choice, load_choice
 from hearaid.audio.devices import Device, Kind
 from hearaid.audio.pairing import automatic_output
-from hearaid.live.plan import Plan
+from hearaid.live.runtime.plan import Plan
 from hearaid.settings.live import LiveSettings
 from hearaid.workbench.listening import Hardware, layouts_for
 from hearaid_ui.common import dialogs

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QBoxLayout, QLabel, QProgressBar, QWidget
 
 from hearaid.fitting.audiogram import EARS
 from hearaid.fitting.tuning import as_prescribed
-from hearaid.live.status import Status
+from hearaid.live.runtime.status import Status
 from hearaid.workbench.profiles import UNNAMED
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.widgets import label, named, set_role

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from hearaid.array.layout import Layout, Microphone
-from hearaid.live.views import QUIETEST_DB, Meters
+from hearaid.live.runtime.views import QUIETEST_DB, Meters
 from hearaid_ui.common.state import AppState
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QSlider, QWidget
 
-from hearaid.live.controller import Listener
-from hearaid.phone.addresses import Address
-from hearaid.phone.advice import advice
-from hearaid.phone.phone import Phone
+from hearaid.live.phone.addresses import Address
+from hearaid.live.phone.advice import advice
+from hearaid.live.phone.phone import Phone
+from hearaid.live.runtime.controller import Listener
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.widgets import button, label
 

@@ -3,9 +3,9 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QDialog, QLabel, QLayout, QStackedWidget, QWidget
 
-from hearaid.phone.addresses import Address, own_addresses
-from hearaid.phone.advice import CERTIFICATE_WARNING, WAY_PAST_WARNING
-from hearaid.phone.phone import PhoneState
+from hearaid.live.phone.addresses import Address, own_addresses
+from hearaid.live.phone.advice import CERTIFICATE_WARNING, WAY_PAST_WARNING
+from hearaid.live.phone.phone import PhoneState
 from hearaid.settings.live import LiveSettings
 from hearaid_ui.common.form import SettingsForm
 from hearaid_ui.common.state import AppState

@@ -8,9 +8,9 @@ import pyqtgraph as pg
 from PySide6.QtWidgets import QLabel
 
 from hearaid.audio.choice import SIMULATED_ROOM
-from hearaid.live.plan import Plan, Played
-from hearaid.live.status import Status
-from hearaid.live.views import SCORE_SECONDS, SPECTROGRAM_SECONDS, Views
+from hearaid.live.runtime.plan import Plan, Played
+from hearaid.live.runtime.status import Status
+from hearaid.live.runtime.views import SCORE_SECONDS, SPECTROGRAM_SECONDS, Views
 from hearaid_ui.common.plots import ColourBar, Plot, Spectrogram
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.who import WIDTH, WhoIsHeard

@@ -12,9 +12,9 @@ from PySide6.QtWidgets import QTabBar, QWidget
 from hearaid.arrays import Audio
 from hearaid.audio.choice import PLAY_A_FILE, SIMULATED_ROOM, Choice, load_choice
 from hearaid.children import leave_a_core
-from hearaid.live.controller import Listener
-from hearaid.live.plan import Plan
-from hearaid.live.status import Notice
+from hearaid.live.runtime.controller import Listener
+from hearaid.live.runtime.plan import Plan
+from hearaid.live.runtime.status import Notice
 from hearaid.scenes.recipe import Recipe
 from hearaid.scenes.spec import SceneSpec
 from hearaid.settings.schema import Settings

@@ -3,9 +3,9 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QCheckBox, QFormLayout, QProgressBar, QPushButton, QSlider
 
-from hearaid.live.sampling import GOOD_SAMPLE
-from hearaid.live.status import Status
-from hearaid.live.views import Meters
+from hearaid.live.runtime.sampling import GOOD_SAMPLE
+from hearaid.live.runtime.status import Status
+from hearaid.live.runtime.views import Meters
 from hearaid.settings.live import LiveSettings
 from hearaid.workbench.profiles import VOLUME_DB
 from hearaid_ui.common.controls import MethodControls

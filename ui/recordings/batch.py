@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QHeaderView, QWidget
 
 from hearaid.array.layouts import list_layouts
 from hearaid.workbench.jobs import Job, Outcome
-from hearaid.workbench.takes import in_order
+from hearaid.workbench.results import in_order
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.jobs import Runner
 from hearaid_ui.common.state import AppState

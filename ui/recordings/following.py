@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from hearaid.array.steering import DEGREES, STEP
-from hearaid.workbench.takes import Insight
+from hearaid.workbench.results import Insight
 from hearaid_ui.common.plots import Plot, Spectrogram
 from hearaid_ui.common.who import WIDTH, WhoIsHeard
 from hearaid_ui.common.widgets import column, label, row

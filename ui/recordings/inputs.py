@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QGridLayout, QMenu, QWi
 
 from hearaid.array.layouts import array_layout, describe_layout, resolve_layout
 from hearaid.errors import InputError
-from hearaid.workbench.takes import in_order
+from hearaid.workbench.results import in_order
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.layout_editor import LayoutEditor
 from hearaid_ui.common.widgets import Card, button, clock, combo, label, named, row, tooltip

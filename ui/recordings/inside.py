@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QListWidget, QWidget
 
 from hearaid.arrays import Array
 from hearaid.settings.presets import changed
-from hearaid.workbench.takes import Insight
+from hearaid.workbench.results import Insight
 from hearaid_ui.common.plots import Spectrogram
 from hearaid_ui.common.widgets import button, column, label, named, row
 from hearaid_ui.recordings.following import Following

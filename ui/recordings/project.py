@@ -11,16 +11,16 @@ from hearaid.audio.choice import load_choice
 from hearaid.methods.registry import method_title
 from hearaid.settings.schema import Settings
 from hearaid.workbench.naming import name_of
-from hearaid.workbench.programme import Track
+from hearaid.workbench.playlist import Track
+from hearaid.workbench.results import Opened, Take
 from hearaid.workbench.session import SavedResult, Session
-from hearaid.workbench.takes import Opened, Take
 from hearaid_ui.common.jobs import Runner
 from hearaid_ui.common.presets import with_fitting
 from hearaid_ui.common.state import AppState
 from hearaid_ui.recordings.scratch import Scratch
 
-OPENING = "hearaid.workbench.opening"
-_MAKING = "hearaid.workbench.making"
+OPENING = "hearaid.workbench.loading"
+_MAKING = "hearaid.workbench.processing"
 _COSTLY_SECONDS = 120
 _SAVING = "Saving"
 

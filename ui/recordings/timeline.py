@@ -5,8 +5,8 @@ from typing import Any
 import pyqtgraph as pg
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from hearaid.workbench.programme import Track
-from hearaid.workbench.takes import View
+from hearaid.workbench.playlist import Track
+from hearaid.workbench.results import View
 from hearaid_ui.common.player import Player
 from hearaid_ui.common.plots import Plot, Spectrogram
 from hearaid_ui.common.widgets import clock

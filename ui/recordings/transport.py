@@ -4,7 +4,7 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QButtonGroup, QCheckBox, QSlider, QWidget
 
 from hearaid.fitting.levels import UNCALIBRATED_NOTICE
-from hearaid.workbench.programme import Track
+from hearaid.workbench.playlist import Track
 from hearaid_ui.common.accidents import HARMLESS
 from hearaid_ui.common.player import Player
 from hearaid_ui.common.widgets import button, clock, column, combo, label, named, row, tooltip

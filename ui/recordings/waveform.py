@@ -6,7 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
-from hearaid.workbench.takes import View
+from hearaid.workbench.results import View
 from hearaid_ui.common.plots import Plot
 from hearaid_ui.recordings.timeline import Timeline
 

@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 
 from hearaid.fitting.audiogram import EARS
 from hearaid.fitting.hearing_check import HearingCheck
-from hearaid.live.controller import Listener
-from hearaid.live.status import Status
+from hearaid.live.runtime.controller import Listener
+from hearaid.live.runtime.status import Status
 from hearaid_ui.common.widgets import button, column, named, row
 from hearaid_ui.wearer.parts import big_button, paragraph, say
 

@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from hearaid.live.status import Status
+from hearaid.live.runtime.status import Status
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.widgets import Card, button, column, label, row
 from hearaid_ui.listen.screen import ListenScreen

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QSizePolicy
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.hearing_check import HearingCheck
 from hearaid.fitting.tuning import as_prescribed
-from hearaid.live.status import Status
+from hearaid.live.runtime.status import Status
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.widgets import button, row
 from hearaid_ui.fitting.charts import AudiogramChart

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QSlider, QWidget
 
 from hearaid.audio.choice import PLAY_A_FILE, SIMULATED_ROOM
-from hearaid.live.status import Status
+from hearaid.live.runtime.status import Status
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.widgets import Card, button, column, label, named, row
 from hearaid_ui.fitting.confirm import change_fitting

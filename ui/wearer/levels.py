@@ -8,7 +8,7 @@ from hearaid.errors import InputError
 from hearaid.fitting import estimates
 from hearaid.fitting.hearing_check import HearingCheck
 from hearaid.fitting.levels import ESTIMATE_MARGIN_DB, device_levels, input_level
-from hearaid.live.status import Status
+from hearaid.live.runtime.status import Status
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.widgets import button, column, combo, label, named, row
 from hearaid_ui.fitting.confirm import change_gear

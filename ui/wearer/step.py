@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QLayout, QWidget
 
-from hearaid.live.plan import Plan
-from hearaid.live.status import Status
+from hearaid.live.runtime.plan import Plan
+from hearaid.live.runtime.status import Status
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.widgets import column
 from hearaid_ui.listen.screen import ListenScreen

@@ -7,7 +7,7 @@ from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from hearaid.fitting.tuning import Comparison, as_prescribed, tuned
-from hearaid.live.status import Status
+from hearaid.live.runtime.status import Status
 from hearaid.settings.fitting import TUNING_DB, FittingSettings
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.widgets import Card, button, column, label, named, row

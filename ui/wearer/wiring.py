@@ -8,7 +8,7 @@ from hearaid.array.layouts import save_layout
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import EARS
 from hearaid.fitting.tones import Tone, loudest_hl
-from hearaid.live.status import Status
+from hearaid.live.runtime.status import Status
 from hearaid.workbench.listening import tapped_layout
 from hearaid.workbench.profiles import LONGEST_NAME, UNNAMED
 from hearaid_ui.common.state import AppState

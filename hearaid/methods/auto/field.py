@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hearaid.arrays import Array, Spectra, adjoint, power
-from hearaid.audio.stft import Stft
-from hearaid.methods.covariance import principal_components, transform
+from hearaid.dsp.covariance import principal_components, transform
+from hearaid.dsp.stft import Stft
 from hearaid.threads import by_bins
 
 STFT = Stft(1024, 256)

@@ -15,8 +15,8 @@ def rntf_evidence(spectra: Spectra, lead: int, ears: list[int], settings: Settin
     The first `lead` frames are the calibration.
     """
     # Late, since loading Numba takes longer than the other path does.
-    from hearaid.methods.bando.spectrogram import smoothed
-    from hearaid.methods.bando.stream import speech_and_noise
+    from hearaid.methods.rntf.spectrogram import smoothed
+    from hearaid.methods.rntf.stream import speech_and_noise
 
     magnitudes = np.abs(spectra)
     smooth = smoothed(magnitudes)

@@ -17,7 +17,7 @@ from hearaid.storage import locked
 from hearaid.workbench.listening_tests import stored
 from hearaid.workbench.listening_tests.staircase import Run, next_snr
 from hearaid.workbench.listening_tests.stored import REFERENCE, SOUNDS, Answer, ListeningTest, Sheet
-from hearaid.workbench.programme import Controls, Track
+from hearaid.workbench.playlist import Controls, Track
 
 LETTERS = "ABCDEFGHIJKL"
 GRADES = ("Bad", "Poor", "Fair", "Good", "Excellent")

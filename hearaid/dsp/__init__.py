@@ -1,0 +1,1 @@
+"""Signal processing that every layer shares: STFT, covariances, resampling and vector kernels."""

@@ -1,0 +1,1 @@
+"""The audio path: all that runs in the callback."""

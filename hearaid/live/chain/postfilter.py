@@ -1,0 +1,199 @@
+"""The post-filter: every 4 ms a recurrent network sets two gains for each band, and short filters apply them.
+
+One gain is for the beamformer's output, and one for what it removed from the front microphones. The second brings back
+a talker whom the beam has not reached yet, and the room's echoes when there is little noise. One LSTM sees all bands,
+and another, shared by the bands, follows each of them (after FullSubNet: Hao, Su, Horaud and Li 2021). The first is
+small, since a larger one learns a few hours of training scenes by heart.
+
+training/postfilter.py makes the weights. They include each band's filter, since one that may look only 2.25 ms ahead
+has to trade phase against selectivity.
+"""
+
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from hearaid.arrays import Array, Audio
+from hearaid.dsp.streaming import LONGEST_BLOCK
+from hearaid.live.chain.bands import HOP
+from hearaid.live.chain.features import BANDS, LOCAL, PAST, Features, observe, push
+from hearaid.live.chain.snapshot import GAIN_DELAY, Analysis
+
+GAIN_TAPS = 192
+LEAST_GAIN, MOST_GAIN = 0.03, 1.8
+"""For the beam. A gain above 1 makes up for what the lower ones take from the talker."""
+WHOLE, CONTEXT, NEARBY, NARROW = 64, 6, 19, 32
+"""The units that see all bands, those that they send to each band, those that see its neighbours, and its LSTM's."""
+REACH = 2
+"""How many neighbours a band sees on each side."""
+
+
+class Weights(NamedTuple):
+    """Each matrix is (inputs + 1, outputs), with the bias in its last row."""
+
+    encoder: Array
+    whole: Array
+    """An LSTM's gates, in PyTorch's order, from its input and then its last output."""
+    context: Array
+    nearby: Array
+    places: Array
+    """(BANDS, NEARBY): each band's own bias."""
+    narrow: Array
+    gains: Array
+    """From a band's LSTM and its input to the logits of its two gains."""
+    basis: Array
+    """(BANDS, GAIN_TAPS): the bands' filters, last tap first. They add up to a delay of GAIN_DELAY."""
+
+
+@cache
+def trained_weights() -> Weights:
+    with (files("hearaid.live") / "postfilter.npz").open("rb") as file, np.load(file) as stored:
+        return Weights(*(stored[name].astype(np.float32, order="C") for name in Weights._fields))
+
+
+_NETWORK = np.dtype(
+    [
+        ("whole", np.float32, 2 * WHOLE),
+        ("whole_cells", np.float32, WHOLE),
+        ("context", np.float32, BANDS * CONTEXT),
+        ("narrow", np.float32, (BANDS, LOCAL + CONTEXT + NEARBY + NARROW)),
+        ("padded", np.float32, (BANDS + 2 * REACH) * LOCAL),
+        ("narrow_cells", np.float32, (BANDS, NARROW)),
+        ("gates", np.float32, 4 * WHOLE),
+        ("gains", np.float32, (BANDS, 2)),
+        # The last hop's and the next one's, for the beam and for what it removed.
+        ("taps", np.float32, (2, 2, GAIN_TAPS)),
+        ("removed", np.float32, (2, 2 * PAST)),
+    ],
+    align=True,
+)
+
+
+class PostFilter:
+    """Both ears get the same gains, which keeps the talker's direction."""
+
+    def __init__(self, channels: int) -> None:
+        self._weights, self._features, self._network = (
+            tuple(trained_weights()),
+            Features(channels),
+            np.zeros(1, _NETWORK),
+        )
+        self._network["taps"][0, :, 0, -1 - GAIN_DELAY] = 1
+        self._idle = Analysis(np.zeros((0, 0, 0, 0), np.float32), np.zeros((0, 0), np.float32), np.zeros(0, np.float32))
+        self._out = np.zeros((LONGEST_BLOCK, 2), np.float32)
+
+    def process(self, microphones: Audio, beam: Audio, front: Audio, ears: Array, analysis: Analysis | None) -> Audio:
+        """`beam` is the spatial filter's output, and `front` the channels `ears` of `microphones`, delayed to match."""
+        known, seen = analysis or self._idle, self._features
+        looking = ears, known.filters, known.noise, known.cues, seen.state, seen.history, seen.heard
+        _process(microphones, beam, front, looking, self._weights, self._network, self._out)
+        return self._out[: len(beam)]
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _affine(matrix: Array, vector: Array, out: Array) -> None:
+    out[: matrix.shape[1]] = 0
+    for row in range(len(matrix)):
+        value, weights = vector[row] if row < len(matrix) - 1 else np.float32(1), matrix[row]
+        if value:
+            for column in range(len(weights)):
+                out[column] += value * weights[column]
+
+
+@njit(cache=True, nogil=True, inline="always", error_model="numpy")
+def _tanh(value: np.float32) -> np.float32:
+    """Lambert's continued fraction, to within 1e-4. Unlike the library's, it runs in vector registers."""
+    x = min(max(value, np.float32(-4.97)), np.float32(4.97))
+    square = x * x
+    above = np.float32(135135) + square * (np.float32(17325) + square * (np.float32(378) + square))
+    below = np.float32(135135) + square * (np.float32(62370) + square * (np.float32(3150) + square * np.float32(28)))
+    return x * above / below
+
+
+@njit(cache=True, nogil=True, inline="always", error_model="numpy")
+def _sigmoid(value: np.float32) -> np.float32:
+    return np.float32(0.5) + np.float32(0.5) * _tanh(np.float32(0.5) * value)
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _lstm(matrix: Array, vector: Array, cells: Array, gates: Array) -> None:
+    """`vector` is the input and then the last output, which is replaced."""
+    _affine(matrix, vector, gates)
+    size = len(cells)
+    admit, keep, fresh, show = gates[:size], gates[size : 2 * size], gates[2 * size : 3 * size], gates[3 * size :]
+    output = vector[len(vector) - size :]
+    for unit in range(size):
+        cell = _sigmoid(keep[unit]) * cells[unit] + _sigmoid(admit[unit]) * _tanh(fresh[unit]) + np.float32(1e-12)
+        cells[unit] = min(max(cell, np.float32(-50)), np.float32(50))
+    for unit in range(size):
+        output[unit] = _sigmoid(show[unit]) * _tanh(cells[unit])
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def infer(features: Array, weights: tuple[Array, ...], network: np.record) -> None:
+    """One step, into `network.gains`."""
+    encoder, whole, context, nearby, places, narrow, gains, _ = weights
+    _affine(encoder, features, network.whole)
+    for unit in range(WHOLE):
+        network.whole[unit] = max(network.whole[unit], 0)
+    _lstm(whole, network.whole, network.whole_cells, network.gates)
+    _affine(context, network.whole[WHOLE:], network.context)
+    for index in range(BANDS * LOCAL):
+        network.padded[REACH * LOCAL + index] = features[index]
+    for band in range(BANDS):
+        vector, logits = network.narrow[band], network.gains[band]
+        for index in range(LOCAL):
+            vector[index] = features[band * LOCAL + index]
+        for index in range(CONTEXT):
+            vector[LOCAL + index] = network.context[band * CONTEXT + index]
+        _affine(nearby, network.padded[band * LOCAL :], network.gates)
+        for index in range(NEARBY):
+            vector[LOCAL + CONTEXT + index] = max(network.gates[index] + places[band, index], 0)
+        _lstm(narrow, vector, network.narrow_cells[band], network.gates)
+        _affine(gains, vector, logits)
+        logits[0], logits[1] = LEAST_GAIN + (MOST_GAIN - LEAST_GAIN) * _sigmoid(logits[0]), _sigmoid(logits[1])
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _process(
+    microphones: Audio,
+    beam: Audio,
+    front: Audio,
+    looking: tuple[Array, ...],
+    weights: tuple[Array, ...],
+    networks: Array,
+    out: Audio,
+) -> None:
+    ears, filters, noise, cues, states, history, heard = looking
+    state, network, basis = states[0], networks[0], weights[-1]
+    taps = network.taps
+    for frame in range(len(beam)):
+        at = state.newest
+        place = push(microphones, beam, frame, state, history)
+        for ear in range(2):
+            network.removed[ear, at] = network.removed[ear, at + PAST] = front[frame, ear] - beam[frame, ear]
+            start = at + 1 + PAST - GAIN_TAPS
+            kept, removed = state.beam[ear, start:], network.removed[ear, start:]
+            old = new = np.float32(0)
+            for tap in range(GAIN_TAPS):
+                old += taps[0, 0, tap] * kept[tap] + taps[0, 1, tap] * removed[tap]
+                new += taps[1, 0, tap] * kept[tap] + taps[1, 1, tap] * removed[tap]
+            out[frame, ear] = old + (new - old) * place / HOP
+        if place < HOP:
+            continue
+        for part in range(2):
+            for tap in range(GAIN_TAPS):
+                taps[0, part, tap], taps[1, part, tap] = taps[1, part, tap], 0
+        if not len(filters):
+            taps[1, 0, GAIN_TAPS - 1 - GAIN_DELAY] = 1
+            continue
+        observe(ears, filters, noise, cues, state, history, heard)
+        infer(state.features, weights, network)
+        for band in range(BANDS):
+            for part in range(2):
+                gain, total, own = network.gains[band, part], taps[1, part], basis[band]
+                for tap in range(GAIN_TAPS):
+                    total[tap] += gain * own[tap]

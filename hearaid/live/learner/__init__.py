@@ -1,0 +1,1 @@
+"""What runs beside the audio path and hands it filters: array checks and the block methods."""

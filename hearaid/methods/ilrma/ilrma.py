@@ -1,0 +1,119 @@
+"""ILRMA (Kitamura et al. 2016) and its two semi-supervised forms, SS-ILRMA and BS-ILRMA (Une et al., section 3).
+
+Spectra are (bins, channels, frames) and should be sphered. Bases are (sources, bins, rank) and activations
+(sources, rank, frames). Demixing starts from the identity, and the last source is the one with bases of its own.
+"""
+
+import threading
+from collections.abc import Iterator
+
+import numpy as np
+
+from hearaid.arrays import Array, Spectra
+from hearaid.dsp.lanes import LANES, aligned
+from hearaid.methods.ilrma.source_model import LEAST, update_sources
+from hearaid.methods.ilrma.spatial_model import TILE, arrange, scratch_for, update_demixing
+from hearaid.threads import spread
+
+FLOOR = 1e-6
+"""The model takes x xᴴ + FLOOR I for the data. Without it, a source that is ever exactly silent has no least cost."""
+
+
+def _blocks(array: Array) -> Array:
+    """(bins, ...) as (blocks, ..., lanes), padded with copies of the last bin."""
+    padded = np.concatenate([array, np.repeat(array[-1:], -len(array) % LANES, axis=0)])
+    return np.moveaxis(padded.reshape(-1, LANES, *array.shape[1:]), 1, -1)
+
+
+def _bins(blocks: Array, count: int) -> Array:
+    return np.moveaxis(blocks, -1, 1).reshape(-1, *blocks.shape[1:-1])[:count]
+
+
+class Ilrma:
+    """The variables of one ILRMA, laid out for the kernels."""
+
+    def __init__(self, spectra: Spectra, bases: Array, activations: Array, floor: float = FLOOR) -> None:
+        self._bin_count, self.sources, frames = spectra.shape
+        blocks, tiles = -(-self._bin_count // LANES), -(-frames // TILE)
+        self._floor = floor
+        self._rank = (0,) * bases.shape[2]
+        self._local = threading.local()
+        self._counted = aligned(blocks, LANES)
+        self._counted.flat[: self._bin_count] = 1
+        self._T = aligned(self.sources, blocks, len(self._rank), LANES)
+        self._T[:] = _blocks(np.maximum(bases, LEAST).swapaxes(0, 1)).swapaxes(0, 1)
+        self._V = np.ascontiguousarray(np.maximum(activations, LEAST).swapaxes(1, 2), np.float32)
+        self._W = aligned(blocks, self.sources, self.sources, 2, LANES)
+        self._W[:, :, :, 0] = np.eye(self.sources)[:, :, None]
+        self._Y = aligned(blocks, tiles, self.sources, 2, TILE, LANES)
+        self._P = aligned(self.sources, blocks, tiles * TILE, LANES)
+        spectra = np.ascontiguousarray(spectra, np.complex64)
+        spread(lambda *span: arrange(self._Y, self._P, spectra, floor, *span), blocks)
+
+    @property
+    def demixing(self) -> Array:
+        """W, as (bins, sources, channels)."""
+        return _bins(self._W[:, :, :, 0] + 1j * self._W[:, :, :, 1], self._bin_count)
+
+    @property
+    def bases(self) -> Array:
+        return _bins(self._T.swapaxes(0, 1), self._bin_count).swapaxes(0, 1)
+
+    @property
+    def activations(self) -> Array:
+        return self._V.swapaxes(1, 2).copy()
+
+    def step(self, *, fixed: int = 0, noise: "Ilrma | None" = None) -> None:
+        """One iteration, which lowers (9). The first `fixed` sources keep their bases.
+
+        With `noise`, that model takes this one's bases for all its sources and is updated too, which lowers (19).
+        """
+        models = [self] if noise is None else [self, noise]
+        shared = (self._P[:0], self._V[:0]) if noise is None else (noise._P, noise._V)
+
+        def sources(start: int, stop: int) -> None:
+            sums = np.empty((2, max(model._V.shape[1] for model in models), len(self._rank)), np.float32)
+            update_sources(self._T, self._P, self._V, *shared, fixed, self._counted, sums, self._rank, start, stop)
+
+        def blocks(start: int, stop: int) -> None:
+            for model in models:
+                variables = (model._Y, model._W, model._P, self._T, model._V)
+                update_demixing(*variables, self._floor, self._rank, model._scratch(), start, stop)
+
+        spread(sources, self.sources)
+        spread(blocks, len(self._Y))
+
+    def _scratch(self) -> tuple[Array, ...]:
+        if not hasattr(self._local, "scratch"):
+            self._local.scratch = scratch_for(self.sources)
+        return self._local.scratch
+
+
+def random_start(spectra: Spectra, rank: int, random: np.random.Generator) -> tuple[Array, Array]:
+    """Uniform random bases and activations."""
+    bins, sources, frames = spectra.shape
+    return random.random((sources, bins, rank), np.float32), random.random((sources, rank, frames), np.float32)
+
+
+def _iterations(model: Ilrma, fixed: int = 0, noise: Ilrma | None = None) -> Iterator[Ilrma]:
+    while True:
+        model.step(fixed=fixed, noise=noise)
+        yield model
+
+
+def ilrma(mixture: Spectra, rank: int, random: np.random.Generator) -> Iterator[Ilrma]:
+    """Yield the model after each iteration, without end."""
+    return _iterations(Ilrma(mixture, *random_start(mixture, rank, random)))
+
+
+def ss_ilrma(mixture: Spectra, noise_bases: Array, random: np.random.Generator) -> Iterator[Ilrma]:
+    """As `ilrma`, with fixed bases for all sources but the last, which `ilrma` found in the noise beforehand."""
+    bases, activations = random_start(mixture, noise_bases.shape[2], random)
+    bases[:-1] = noise_bases
+    return _iterations(Ilrma(mixture, bases, activations), fixed=len(noise_bases))
+
+
+def bs_ilrma(mixture: Spectra, noise: Spectra, rank: int, random: np.random.Generator) -> Iterator[Ilrma]:
+    """As `ilrma`, sharing the bases of all sources but the last with a model of `noise`, which has a channel less."""
+    model = Ilrma(mixture, *random_start(mixture, rank, random))
+    return _iterations(model, noise=Ilrma(noise, *random_start(noise, rank, random)))
