@@ -29,7 +29,9 @@ class LeanTracker(Tracker):
             softer = float(np.quantile(peaks[voiced], _SOFTER_SHARE))
             self._partner_db = min(softer, self._partner_db + _RISE_DB) if self._partner_frames else softer
             self._partner_frames = FRAME_RATE
-        evidence[:, -1] = evidence[:, self._central].max(1) + self._own_voice_odds(peaks)
+        evidence[:, -1] = evidence[:, self._central].max(1)
+        known = self._partner_db if self._partner_frames else np.inf
+        evidence = self.with_levels(evidence, peaks, known)
         frames = (np.arange(np.ceil(len(evidence) * step)) / step).astype(int)
         return Turns(self.floor.smooth(step * evidence).take(frames, 0, mode="clip"), self.floor)
 

@@ -50,7 +50,7 @@ class Weights(NamedTuple):
 
 @cache
 def trained_weights() -> Weights:
-    with (files("hearaid.live") / "postfilter.npz").open("rb") as file, np.load(file) as stored:
+    with (files("hearaid.live.chain") / "postfilter.npz").open("rb") as file, np.load(file) as stored:
         return Weights(*(stored[name].astype(np.float32, order="C") for name in Weights._fields))
 
 
