@@ -121,7 +121,7 @@ def drive(recording: Path, method: str, process: bool) -> None:
 
     print(f"{'':32} {'Time (s)':>8} {'Stall (ms)':>11} {'its CPU (ms)':>13} {'Memory (MB)':>12}")
     app.processEvents()
-    watch.step("Demo ready", lambda: None, lambda: project.takes or screen.banner.text())
+    watch.step("Demo ready", lambda: None, lambda: project.results or screen.banner.text())
     watch.step("Compile the other methods", lambda: None, lambda: not window.compiler.busy)
     for name in ("Scene builder", "Fitting", "Listen", "Recordings"):
         watch.step(f"Show {name}", lambda name=name: window.show_screen(name))  # type: ignore[misc]

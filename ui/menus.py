@@ -57,6 +57,7 @@ class Menus:
         tabs: LazyTabs,
         screens: Sequence[str],
         show_simple: Callable[[], object],
+        play_demo: Callable[[], object],
     ) -> None:
         self._window, self._state, self._tabs, bar = window, state, tabs, window.menuBar()
         self.actions: dict[str, QAction] = {}
@@ -84,7 +85,7 @@ class Menus:
         self._add(sound, "&Listen or stop", "Ctrl+Return", self._toggle_listening).setAutoRepeat(False)
         self._add(sound, "&Mute", "M", lambda: state.set_muted(True))
         self._add(sound, "&Unmute", "Ctrl+U", lambda: state.set_muted(False))
-        self._add(sound, "Play the &demo", "Ctrl+D", lambda: self._recordings().play_demo())
+        self._add(sound, "Play the &demo", "Ctrl+D", play_demo)
         sound.addSeparator()
         self._add(sound, "&Process the recording", "Ctrl+R", lambda: self._recordings().process.click())
         self._add(sound, "&Compare methods", "Ctrl+L", lambda: self._recordings().views.show_page("Compare"))

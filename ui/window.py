@@ -57,7 +57,7 @@ class MainWindow(QMainWindow):
         self._views, centre = column(self.tabs), QWidget()
         centre.setLayout(self._views)
         self.setCentralWidget(centre)
-        self.menus = Menus(self, state, self.tabs, list(SCREENS), self.show_simple)
+        self.menus = Menus(self, state, self.tabs, list(SCREENS), self.show_simple, self.play_demo)
         self._keys = KeyRules(state, self)
         self.compiler = Runner(self, process=True)
         self._dialog_bars = DialogBars(state, self)

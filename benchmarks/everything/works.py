@@ -73,13 +73,13 @@ def window(case: Case) -> Work:
     project.change(calibration=(case.folder / "noise.wav",))
     state.change(method=case.name)
     _until(lambda: not project.opening)
-    if not project.opened.session.calibration or project.takes:
+    if not project.opened.session.calibration or project.results:
         raise RuntimeError(screen.banner.text())
 
     def process() -> None:
         screen.process.click()
         _until(lambda: not project.worker.busy)
-        if not project.takes:
+        if not project.results:
             raise RuntimeError(screen.banner.text())
 
     return process
@@ -98,7 +98,7 @@ def _shown() -> tuple[Any, Any]:
     application()
     shown = open_window()
     screen = shown.show_screen("Recordings")
-    _until(lambda: (screen.project.takes or screen.banner.text()) and not shown.compiler.busy)
+    _until(lambda: (screen.project.results or screen.banner.text()) and not shown.compiler.busy)
     return screen, shown.state
 
 
@@ -190,8 +190,8 @@ def batch(case: Case, workers: int | None = None) -> Work:
 
     def run() -> None:
         with tempfile.TemporaryDirectory() as folder:
-            takes = [Path(shutil.copy(case.folder / "long.wav", f"{folder}/{number}.wav")) for number in range(4)]
-            jobs = plan_batch(takes, Path(folder) / "results")
+            files = [Path(shutil.copy(case.folder / "long.wav", f"{folder}/{number}.wav")) for number in range(4)]
+            jobs = plan_batch(files, Path(folder) / "results")
             outcomes = run_batch(jobs, workers=workers, noise=case.folder / "noise.wav", method=case.name)
             assert {outcome.state for outcome in outcomes} == {"done"}
 

@@ -12,7 +12,7 @@ from hearaid.errors import InputError
 from hearaid.offline.summary import layout_line, score_lines, sentences
 
 if TYPE_CHECKING:
-    from hearaid.workbench.jobs import Outcome
+    from hearaid.workbench.jobs import BatchOutcome
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,7 +53,7 @@ def _each(args: argparse.Namespace) -> int:
     if args.reference:
         raise InputError("--reference scores one recording, so it cannot go with --each.")
 
-    def report(outcome: "Outcome") -> None:
+    def report(outcome: "BatchOutcome") -> None:
         if outcome.state == "failed":
             tqdm.write(f"hearaid: {outcome.job.inputs[0].name} failed: {outcome.error}", file=sys.stderr)
         elif outcome.state == "done" and not args.json:

@@ -29,7 +29,7 @@ from hearaid.live.runtime.plan import Plan
 from hearaid.live.runtime.status import Status
 from hearaid.settings.validation import validated
 from hearaid.workbench.listening import Hardware, cautions, make_plan, output_question, pinned
-from hearaid.workbench.live_session import describe_take
+from hearaid.workbench.live_session import write_session
 from hearaid.workbench.profiles import current_folder, dose_file, find_profile, read_profile
 
 _KEYS = "Enter mutes. Type m to unmute, c to calibrate again, b to bypass, + or - for the volume, or q to stop."
@@ -79,7 +79,7 @@ def run(args: argparse.Namespace) -> int:
         listener.open(plan)
         listener.listen()
         session.follow(
-            args.record and partial(listener.record, args.record, partial(describe_take, settings, audiogram, choice))
+            args.record and partial(listener.record, args.record, partial(write_session, settings, audiogram, choice))
         )
     except KeyboardInterrupt:
         pass

@@ -17,16 +17,16 @@ from hearaid.errors import Cancelled
 from hearaid.fitting.fitter import Fitter
 from hearaid.fitting.levels import CAUTIOUS_GAIN_DB, FULL_SCALE_DB, Levels, device_levels
 from hearaid.fitting.loss import HearingLoss
-from hearaid.workbench.playlist import Controls, Status, Track
+from hearaid.workbench.playlist import PlayerControls, PlayerStatus, Track
 
 _COMFORTABLE_LUFS = -27.0
 """Leaves room for the peaks of speech under the ceiling of a device that is not calibrated."""
 _IDLE_SECONDS = 10.0
-Message = Controls | Sequence[Track]
+Message = PlayerControls | Sequence[Track]
 
 
 class _Ears:
-    def __init__(self, rate: int, controls: Controls, levels: Levels) -> None:
+    def __init__(self, rate: int, controls: PlayerControls, levels: Levels) -> None:
         self._fitter = Fitter(rate, controls.audiogram, controls.fitting, levels)
         self._loss = None
         if controls.simulate_loss:
@@ -40,7 +40,7 @@ class _Ears:
 class Audition:
     """Makes the blocks to play. It touches no device."""
 
-    def __init__(self, rate: int, channels: int, levels: Callable[[], Levels], controls: Controls) -> None:
+    def __init__(self, rate: int, channels: int, levels: Callable[[], Levels], controls: PlayerControls) -> None:
         self._rate, self._channels, self._read_levels = rate, channels, levels
         self._levels, self.controls = levels(), controls
         self._deck = Deck(rate)
@@ -56,12 +56,12 @@ class Audition:
     def sounding(self) -> bool:
         return self.controls.playing and not self._ended and self.controls.track < len(self._tracks)
 
-    def status(self, ahead: float = 0.0) -> Status:
+    def status(self, ahead: float = 0.0) -> PlayerStatus:
         place = max(self._deck.place - ahead, min(self._deck.place, self.controls.cue[1]))
-        return Status(self.controls.cue[0], place, self._ended, self._levels.calibrated)
+        return PlayerStatus(self.controls.cue[0], place, self._ended, self._levels.calibrated)
 
     def take(self, message: Message) -> None:
-        if not isinstance(message, Controls):
+        if not isinstance(message, PlayerControls):
             self._tracks = message
             self._sources = {track.sound: self._sources.get(track.sound) or self._open(track) for track in message}
             return
@@ -105,15 +105,15 @@ class Audition:
         return matching_gains(levels, wanted, most)[self.controls.track]
 
 
-def warm_up(controls: Controls) -> None:
+def warm_up(controls: PlayerControls) -> None:
     """Load or compile the kernels, without starting PortAudio."""
     Audition(48000, 2, Levels, controls).read(64)
 
 
 def play(
     tracks: Sequence[Track],
-    controls: Controls,
-    report: Callable[[Status | None], None],
+    controls: PlayerControls,
+    report: Callable[[PlayerStatus | None], None],
     inbox: Callable[[], list[Message]],
 ) -> None:
     """Play on the chosen output until it has been silent for a while. Run it in a process that is then ended."""
@@ -132,7 +132,7 @@ def play(
     try:
         while idle < _IDLE_SECONDS:
             for message in inbox():
-                controls = message if isinstance(message, Controls) else controls
+                controls = message if isinstance(message, PlayerControls) else controls
                 audition.take(message)
             idle = 0.0 if audition.sounding else idle + speaker.frames / speaker.rate
             speaker.write(audition.read(speaker.frames))

@@ -28,19 +28,19 @@ from hearaid.settings.presets import settings_for
 from hearaid.settings.schema import Settings
 from hearaid.storage import identity
 from hearaid.versions import code_version
-from hearaid.workbench.jobs import Job, Outcome
+from hearaid.workbench.jobs import BatchJob, BatchOutcome
 
 _POLL_SECONDS = 0.1
 
 
 def run_batch(
-    jobs: Sequence[Job],
+    jobs: Sequence[BatchJob],
     *,
     progress: Callable[[float], None] = lambda fraction: None,
-    report: Callable[[Outcome], None] = lambda outcome: None,
+    report: Callable[[BatchOutcome], None] = lambda outcome: None,
     workers: int | None = None,
     **options: Any,
-) -> list[Outcome]:
+) -> list[BatchOutcome]:
     """Enhance each job with `options`, the keywords of `hearaid.enhance`, and return how each ended.
 
     A job whose result is up to date is skipped, and one that fails does not stop the others. `progress` gets the
@@ -55,18 +55,18 @@ def run_batch(
         progress(0.0)
         noted = job.stamp()
         if _facts(job, options).items() <= noted.items() and is_own(job.output):
-            outcomes[index] = Outcome(index, job, "skipped", 1.0)
+            outcomes[index] = BatchOutcome(index, job, "skipped", 1.0)
             report(outcomes[index])
         else:
             weights[index] = 1 + sum(identity(path)[0] for path in job.inputs)
 
-    events: queue.SimpleQueue[Outcome] = queue.SimpleQueue()
+    events: queue.SimpleQueue[BatchOutcome] = queue.SimpleQueue()
     stop, total, done = threading.Event(), sum(weights.values()), 0.0
     workers = min(workers or workers_that_fit(), len(weights)) or 1
     with ThreadPoolExecutor(workers) as pool:
         try:
             for index in weights:
-                outcomes[index] = Outcome(index, jobs[index], "waiting")
+                outcomes[index] = BatchOutcome(index, jobs[index], "waiting")
                 pool.submit(_run, outcomes[index], options, events.put, stop)
             left = len(weights)
             while left:
@@ -99,12 +99,14 @@ def _checked(options: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
-def _options_for(job: Job, options: dict[str, Any]) -> dict[str, Any]:
+def _options_for(job: BatchJob, options: dict[str, Any]) -> dict[str, Any]:
     """What the user gave comes before what came with the recording."""
     return {key: value for key, value in job.options.items() if key != "noise" or "noise_span" not in options} | options
 
 
-def _run(waiting: Outcome, options: dict[str, Any], send: Callable[[Outcome], None], stop: threading.Event) -> None:
+def _run(
+    waiting: BatchOutcome, options: dict[str, Any], send: Callable[[BatchOutcome], None], stop: threading.Event
+) -> None:
     job, last = waiting.job, -1.0
 
     def progress(fraction: float) -> None:
@@ -130,7 +132,7 @@ def _run(waiting: Outcome, options: dict[str, Any], send: Callable[[Outcome], No
             job.remove_stamp()
 
 
-def _facts(job: Job, options: dict[str, Any]) -> dict[str, str]:
+def _facts(job: BatchJob, options: dict[str, Any]) -> dict[str, str]:
     """For the stamp. They change whenever the result would."""
     options = _options_for(job, options)
     files = [*job.inputs, *job.options.values(), *files_of(options.pop("noise", None))]

@@ -58,7 +58,7 @@ class Scoring:
 
 
 @dataclass
-class Output:
+class Processed:
     """Stereo sound in step with the recording. It may end earlier."""
 
     sound: Source
@@ -112,7 +112,7 @@ class Bench:
         return self._clean
 
     @without_blas_threads()
-    def output(self, variant: Variant, progress: Progress) -> Output:
+    def output(self, variant: Variant, progress: Progress) -> Processed:
         """Neither fitted nor scored."""
         return self._read(variant) if variant.made else self._run(variant, variant.settings(**self._given), progress)
 
@@ -216,13 +216,13 @@ class Bench:
     def _fitted(self, sound: Source, fitting: Any) -> Source:
         return amplified(sound, self._loss, fitting, self._levels, 1.0)
 
-    def _read(self, variant: Variant) -> Output:
+    def _read(self, variant: Variant) -> Processed:
         assert variant.made
         file = self._recording.result_in(variant.made)
         sound, delay, said = aligned(file, self._checked, self._clean or self.heard, variant.delay)
-        return Output(sound, None, said, {"source": str(file), "delay_samples": delay})
+        return Processed(sound, None, said, {"source": str(file), "delay_samples": delay})
 
-    def _run(self, variant: Variant, settings: Settings, progress: Progress) -> Output:
+    def _run(self, variant: Variant, settings: Settings, progress: Progress) -> Processed:
         whole, layout = self._job, self._job.layout
         mixture, noise, span = whole.mixture, *((whole.noise, whole.noise_span) if variant.calibrated else (None, None))
         channels = channels_of(variant.changes.get("channels", "all"), layout)
@@ -242,12 +242,12 @@ class Bench:
         return output
 
 
-def processed(job: Job, live: bool, progress: Progress) -> Output:
+def processed(job: Job, live: bool, progress: Progress) -> Processed:
     if live:
         sound, delay, said = listened(job, progress)
-        return Output(sound, None, said, {"delay_samples": delay})
+        return Processed(sound, None, said, {"delay_samples": delay})
     pipeline = Pipeline(job, Monitor(progress))
-    return Output(Spool(job.mixture.rate, 2).extend(pipeline.blocks()), None, pipeline.report()["warnings"])
+    return Processed(Spool(job.mixture.rate, 2).extend(pipeline.blocks()), None, pipeline.report()["warnings"])
 
 
 def warm_up(job: Job, live: bool = False) -> None:

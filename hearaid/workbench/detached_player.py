@@ -8,14 +8,14 @@ from typing import Any
 
 from hearaid.children import follow_parent, spawn
 from hearaid.errors import Cancelled, InputError
-from hearaid.workbench.playlist import Controls, Status, Track
+from hearaid.workbench.playlist import PlayerControls, PlayerStatus, Track
 
 _PATIENCE_SECONDS = 60
 """The first start compiles the limiter and the fitting."""
 
 
 class DetachedPlayer:
-    def __init__(self, controls: Controls) -> None:
+    def __init__(self, controls: PlayerControls) -> None:
         self.controls = controls
         self._pipe, theirs = multiprocessing.Pipe()
         self._process = spawn(f"{__name__}:serve", theirs)
@@ -55,7 +55,7 @@ def serve(pipe: Any) -> None:
     from hearaid.workbench.audition import play
 
     follow_parent()
-    waiting: Controls | None = None
+    waiting: PlayerControls | None = None
     closed = False
 
     def receive() -> Any:
@@ -65,7 +65,7 @@ def serve(pipe: Any) -> None:
         waiting = request[1]
         return request
 
-    def report(status: Status | None) -> None:
+    def report(status: PlayerStatus | None) -> None:
         nonlocal waiting
         if status and waiting and (status.ended or waiting.loop or not waiting.playing):
             waiting = None

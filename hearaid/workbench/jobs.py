@@ -26,7 +26,7 @@ _CLARITY = re.compile(r"(.+)_CH[123]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Job:
+class BatchJob:
     inputs: tuple[Path, ...]
     """The files of one recording."""
     output: Path
@@ -48,18 +48,18 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BatchOutcome:
     """How far the job at `index` of a batch has come. It is "skipped" if its result was up to date."""
 
     index: int
-    job: Job
+    job: BatchJob
     state: Literal["waiting", "running", "done", "skipped", "failed"]
     fraction: float = 0.0
     error: str = ""
     report: dict[str, Any] = field(default_factory=dict)
 
 
-def plan_batch(paths: Sequence[Path], folder: Path, skip: Iterable[Path] = ()) -> list[Job]:
+def plan_batch(paths: Sequence[Path], folder: Path, skip: Iterable[Path] = ()) -> list[BatchJob]:
     """A job for each recording among `paths` and below those that are folders, except the files in `skip`.
 
     Results keep the recordings' names and subfolders. A name that is taken, other than by an earlier result for the
@@ -83,7 +83,7 @@ def plan_batch(paths: Sequence[Path], folder: Path, skip: Iterable[Path] = ()) -
     for (shared, _), (name, files, options) in groups.items():
         inputs = tuple(sorted(files, key=lambda file: file.stem.casefold()))
         name = name.with_name(shared.name) if len(files) > 1 else name
-        jobs.append(Job(inputs, namer.output(inputs, folder / name), options))
+        jobs.append(BatchJob(inputs, namer.output(inputs, folder / name), options))
     return jobs
 
 

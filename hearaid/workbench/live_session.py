@@ -8,24 +8,25 @@ from hearaid.audio.samples import finite
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.live.runtime.link import LONGEST_CALIBRATION
 from hearaid.live.runtime.plan import Plan
-from hearaid.live.runtime.recorder import Take
+from hearaid.live.runtime.recorder import Recorded
 from hearaid.settings.schema import Settings
 from hearaid.workbench.session import SavedResult, Session, save_session
 
 
-def describe_take(settings: Settings, audiogram: Audiogram | None, choice: Choice, take: Take) -> None:
+def write_session(settings: Settings, audiogram: Audiogram | None, choice: Choice, recorded: Recorded) -> None:
     """Make the folder of a live recording a session, which any method can replay."""
+    heard = SavedResult(name=f"{settings.method} (live)", file=recorded.output, settings=settings, delay=recorded.delay)
     session = Session(
         settings=settings,
-        layout=take.layout,
+        layout=recorded.layout,
         devices=choice,
         audiogram=audiogram,
-        recording=take.microphones,
-        calibration=(take.calibration,) if take.calibration else (),
-        reference=take.reference,
-        results=(SavedResult(name=f"{settings.method} (live)", file=take.output, settings=settings, delay=take.delay),),
+        recording=recorded.microphones,
+        calibration=(recorded.calibration,) if recorded.calibration else (),
+        reference=recorded.reference,
+        results=(heard,),
     )
-    save_session(take.folder, session)
+    save_session(recorded.folder, session)
 
 
 def calibration_for(plan: Plan, session: Session) -> Audio | None:

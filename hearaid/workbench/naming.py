@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from itertools import count
 
 from hearaid.methods.registry import method_title
-from hearaid.workbench.results import Take
+from hearaid.workbench.results import ShownResult
 from hearaid.workbench.variants import settings_read
 
 _LONGEST = 180
 
 
-def name_of(take: Take, others: Sequence[Take]) -> str:
-    name = (take.saved.report.get("source") or _described(take, others))[:_LONGEST]
+def name_of(result: ShownResult, others: Sequence[ShownResult]) -> str:
+    name = (result.saved.report.get("source") or _described(result, others))[:_LONGEST]
     taken = {other.saved.name for other in others}
     return next(free for number in count(1) if (free := name + f" ({number})" * (number > 1)) not in taken)
 
 
-def _described(take: Take, others: Sequence[Take]) -> str:
-    settings, live = take.saved.settings, bool(take.saved.report.get("live"))
+def _described(result: ShownResult, others: Sequence[ShownResult]) -> str:
+    settings, live = result.saved.settings, bool(result.saved.report.get("live"))
     parts = [method_title(settings.method) + " (live)" * live]
     kin = [
         other
@@ -32,7 +32,7 @@ def _described(take: Take, others: Sequence[Take]) -> str:
         if value != first.get(key):
             words = key.rpartition(".")[2].replace("_", " ")
             parts.append(f"{words} {value:g}" if isinstance(value, float) else f"{words} {str(value).lower()}")
-    ours, theirs = take.made_from, kin[0].made_from
+    ours, theirs = result.made_from, kin[0].made_from
     if isinstance(ours, tuple) and isinstance(theirs, tuple):
         files, span, layout = ours[:3]
         if (files, span) != theirs[:2]:

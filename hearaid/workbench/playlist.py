@@ -20,7 +20,7 @@ class Track:
 
 
 @dataclass(frozen=True)
-class Controls:
+class PlayerControls:
     fitting: FittingSettings
     audiogram: "Audiogram | None" = None
     simulate_loss: "Audiogram | None" = None
@@ -37,7 +37,7 @@ class Controls:
 
 
 @dataclass(frozen=True)
-class Status:
+class PlayerStatus:
     cue: int
     place: float
     ended: bool

@@ -34,7 +34,7 @@ from hearaid.workbench.bench import warm_up
 from hearaid.workbench.elsewhere import aligned
 from hearaid.workbench.figures import figures
 from hearaid.workbench.loading import track
-from hearaid.workbench.results import Insight, Take
+from hearaid.workbench.results import Insight, ShownResult
 from hearaid.workbench.session import SavedResult, Session
 from hearaid.workbench.simulated import listened
 from hearaid.workbench.variants import LIVE
@@ -43,17 +43,17 @@ Progress = Callable[[float], None]
 _SCORING_SHARE = 0.1
 
 
-def make_takes(
+def make_results(
     session: Session,
     variants: Sequence[Settings],
     folder: Path,
     timed: bool,
     progress: Progress,
-    report: Callable[[Take | tuple[str, str]], None],
+    report: Callable[[ShownResult | tuple[str, str]], None],
 ) -> None:
-    """Report a take for each of `variants`, or the method and the reason why it cannot run.
+    """Report a result for each of `variants`, or the method and the reason why it cannot run.
 
-    Looking inside a method slows it, so a take is either `timed` or has an `Insight`.
+    Looking inside a method slows it, so a result is either `timed` or has an `Insight`.
     """
     source, clean = open_again(session.recording), _clean(session)
     options: dict[str, Any] = {
@@ -85,14 +85,14 @@ def make_takes(
         report(replace(_assessed(session, saved, clean), insight=insight, made_from=made_from))
 
 
-def make_live_takes(
+def make_live_results(
     session: Session,
     variants: Sequence[Settings],
     folder: Path,
     progress: Progress,
-    report: Callable[[Take | tuple[str, str]], None],
+    report: Callable[[ShownResult | tuple[str, str]], None],
 ) -> None:
-    """As `make_takes`, on the simulated clock."""
+    """As `make_results`, on the simulated clock."""
     source, clean = open_again(session.recording), _clean(session)
     noise = open_again(session.calibration) if session.calibration else None
     for index, settings in enumerate(variants):
@@ -106,11 +106,11 @@ def make_live_takes(
         except InputError as error:
             report((settings.method, str(error)))
             continue
-        take = _kept(session, sound, folder, settings, {"live": True, "warnings": said}, clean)
-        report(replace(take, made_from=(session.calibration, session.noise_span, session.layout, settings, LIVE)))
+        result = _kept(session, sound, folder, settings, {"live": True, "warnings": said}, clean)
+        report(replace(result, made_from=(session.calibration, session.noise_span, session.layout, settings, LIVE)))
 
 
-def take_from_file(session: Session, file: Path, folder: Path) -> Take:
+def result_from_file(session: Session, file: Path, folder: Path) -> ShownResult:
     """Sound that was made elsewhere, with its delay found and taken out."""
     job, clean = make_job(load_settings(), open_again(session.recording), session.layout), _clean(session)
     sound, delay, said = aligned(file, job, clean or Channels(job.mixture, job.layout.ears))
@@ -120,19 +120,19 @@ def take_from_file(session: Session, file: Path, folder: Path) -> Take:
 
 def _kept(
     session: Session, sound: Source, folder: Path, settings: Settings, report: dict[str, Any], clean: Source | None
-) -> Take:
+) -> ShownResult:
     file = folder / f"{secrets.token_hex(6)}.wav"
     copy_result(file, sound)
     return _assessed(session, SavedResult(name="", file=file, settings=settings, report=report), clean)
 
 
-def assess(session: Session, results: Sequence[SavedResult], progress: Progress) -> list[Take]:
-    """Takes from results that exist already, scored against the session's reference."""
-    clean, takes = _clean(session), list[Take]()
-    for saved in results:
-        progress(len(takes) / len(results))
-        takes.append(_assessed(session, saved, clean))
-    return takes
+def assess(session: Session, stored: Sequence[SavedResult], progress: Progress) -> list[ShownResult]:
+    """Results that exist already, scored against the session's reference."""
+    clean, results = _clean(session), list[ShownResult]()
+    for saved in stored:
+        progress(len(results) / len(stored))
+        results.append(_assessed(session, saved, clean))
+    return results
 
 
 def save_sound(
@@ -166,7 +166,7 @@ def _clean(session: Session) -> Source | None:
     return clean
 
 
-def _assessed(session: Session, saved: SavedResult, clean: Source | None) -> Take:
+def _assessed(session: Session, saved: SavedResult, clean: Source | None) -> ShownResult:
     layout = resolve_layout(session.layout, open_again(session.recording).channels)
     names, served = [microphone.name for microphone in layout.microphones], saved.report.get("ears")
     known = isinstance(served, list) and len(served) == 2 and all(name in names for name in served)
@@ -184,7 +184,7 @@ def _assessed(session: Session, saved: SavedResult, clean: Source | None) -> Tak
     scores = None if clean is None else scores_of(clean, heard, output, talk)
     saved = saved.model_copy(update={"scores": scores})
     curves = () if clean is None else (_sdr_curve(clean, sound, talk) for sound in (heard, output))
-    return Take(saved, track(after), track(before), figures(heard, output, scores, saved.seconds), *curves)
+    return ShownResult(saved, track(after), track(before), figures(heard, output, scores, saved.seconds), *curves)
 
 
 def _sdr_curve(clean: Source, sound: Source, talk: TurnTaking | None) -> tuple[Array, Array]:

@@ -50,7 +50,9 @@ class Insight:
 
 
 @dataclass(frozen=True)
-class Take:
+class ShownResult:
+    """A result with what the window shows of it."""
+
     saved: SavedResult
     sound: Track
     before: Track
@@ -60,7 +62,7 @@ class Take:
     sdr_after: Curve | None = None
     insight: Insight | None = None
     made_from: object = None
-    """Equal for two takes that hold the same sound."""
+    """Equal for two results that hold the same sound."""
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import numpy as np
 
 from hearaid.settings.presets import load_settings
 from hearaid.workbench.listening_tests.stored import load_test
-from hearaid.workbench.playlist import Controls
+from hearaid.workbench.playlist import PlayerControls
 
 METHOD = "tests.listening_tests.rig:faint"
-CONTROLS = Controls(load_settings().fitting)
+CONTROLS = PlayerControls(load_settings().fitting)
 RATINGS = {"hidden reference": 100, METHOD: 70, "unprocessed": 40, "anchor 3.5 kHz": 15}
 TELLING = ("faint", "hidden", "unprocessed", "anchor", "snr")
 

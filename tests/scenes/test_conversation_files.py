@@ -14,7 +14,7 @@ from hearaid.scenes.folder import render
 from hearaid.scenes.recipe import load_recipe
 from hearaid.scenes.yaw_table import read_yaws
 from hearaid.workbench.loading import open_recording
-from hearaid.workbench.processing import make_takes
+from hearaid.workbench.processing import make_results
 from hearaid.workbench.session import open_session, save_session
 from tests.scenes.cues import RATE, decibels, lead_us
 from tests.scenes.test_commands import BRIEF, simulate, sounds
@@ -57,12 +57,12 @@ def test_a_conversation_is_scored_as_the_yardstick_does(shared, table, tmp_path,
 
 
 def test_the_window_and_a_saved_session_score_it_alike(table, tmp_path, capsys):
-    session, takes = open_recording([table]).session, []
+    session, results = open_recording([table]).session, []
     session = save_session(tmp_path / "saved", session)
     assert open_session(tmp_path / "saved").turn_taking.wearer_spans
-    make_takes(session, [session.settings], tmp_path, False, lambda _: None, takes.append)
+    make_results(session, [session.settings], tmp_path, False, lambda _: None, results.append)
     direct = hearaid.enhance(table / "mixture.flac", noise=table / "calibration.flac", reference=table / "target.flac")
-    assert takes[0].saved.scores["after"] == pytest.approx(direct.scores["after"], abs=0.05)
+    assert results[0].saved.scores["after"] == pytest.approx(direct.scores["after"], abs=0.05)
     assert main(["enhance", str(tmp_path / "saved"), "-o", str(tmp_path / "out.wav")]) == 0
     assert f"worst turn {direct.scores['after']['worst_turn_db']:z.1f} dB" in capsys.readouterr().out
 

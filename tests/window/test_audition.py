@@ -16,11 +16,11 @@ from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import Levels
 from hearaid.settings.presets import load_settings
 from hearaid.workbench.audition import Audition
-from hearaid.workbench.playlist import Controls, Track
+from hearaid.workbench.playlist import PlayerControls, Track
 
 RATE, BLOCK = 48000, 1024
 LOSS = Audiogram(frequencies=(250, 4000), left=(60, 80), right=(60, 80))
-PLAYING = Controls(load_settings().fitting, playing=True)
+PLAYING = PlayerControls(load_settings().fitting, playing=True)
 
 
 def tone(hz, amplitude, seconds=3, rate=RATE):

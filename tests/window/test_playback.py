@@ -60,7 +60,7 @@ def test_one_click_on_the_first_screen_plays_the_crowd_and_then_the_talker(user,
     user.press("Space")
     assert not player.playing
     first, second = (ring.read(*span) for span in (marks[:2], marks[2:]))
-    before, after = user.project.before, user.project.take.sound
+    before, after = user.project.before, user.project.result.sound
     assert [holds(sound, track) for sound in (first, second) for track in (before, after)] == [True, False, False, True]
     assert max(np.abs(first).max(), np.abs(second).max()) <= 10 ** (-12 / 20)
     assert user.transport.after.isChecked()

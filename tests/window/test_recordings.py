@@ -102,18 +102,18 @@ def test_the_report_names_what_auto_found_and_left_out(user, scene, tmp_path):
     user.press("Home")
     user.click(user.screen.controls.favour)
     user.type(user.screen.controls.direction, "-15")
-    take, report = user.process(), user.screen.report
-    assert (take.saved.settings.strength, take.saved.settings.direction) == (0, -15)
+    result, report = user.process(), user.screen.report
+    assert (result.saved.settings.strength, result.saved.settings.direction) == (0, -15)
     assert "left middle" in report.warnings.text()
-    assert take.saved.report["why"] in report.lines.text()
-    starts = [start for start, _ in take.saved.report["noise_spans"]]
+    assert result.saved.report["why"] in report.lines.text()
+    starts = [start for start, _ in result.saved.report["noise_spans"]]
     assert starts
     assert list(user.screen.waveform.used.opts["x0"]) == starts
 
 
 def test_bad_files_get_one_message_and_nothing_is_lost(user, scene, tmp_path):
     user.open_scene(scene)
-    take = user.process()
+    result = user.process()
     (tmp_path / "<i>notes.wav").write_text("not sound")
     user.will_answer("Discard them")
     user.open(tmp_path / "<i>notes.wav")
@@ -123,7 +123,7 @@ def test_bad_files_get_one_message_and_nothing_is_lost(user, scene, tmp_path):
     user.settle()
     assert "has 2 channels but the recording has 6" in user.banner.text()
     assert user.screen.inputs.calibration.currentText() == scene.calibration.name
-    assert user.project.take is take
+    assert user.project.result is result
     assert user.screen.process.isEnabled()
 
 
@@ -138,7 +138,7 @@ def test_cancel_stops_the_work_and_the_next_run_succeeds(user, scene):
     assert "press Process" in after.accessibleName()
     assert not user.screen.progress.isVisible()
     user.process("ILRMA")
-    assert [take.saved.name for take in user.project.takes] == ["ILRMA"]
+    assert [result.saved.name for result in user.project.results] == ["ILRMA"]
 
 
 def test_four_channels_wait_for_a_layout_which_can_be_assigned_and_kept(user, scene, tmp_path):
@@ -200,7 +200,7 @@ def test_another_output_is_auditioned_and_picked(user, scene):
     assert heard(user) == talker.insight.outputs[2]
     user.click(outputs.use)
     user.settle()
-    picked = user.project.take
+    picked = user.project.result
     assert picked.saved.name == "ILRMA, output 3"
     assert heard(user) == picked.sound
     assert sdr(talker.insight.outputs[2].sound.open().read(), picked.sound.sound.open().read()) > 20
@@ -209,7 +209,7 @@ def test_another_output_is_auditioned_and_picked(user, scene):
 
 def test_the_second_demo_shows_its_covered_microphones(user):
     user.screen.inputs.demos.menu().actions()[1].trigger()
-    user.wait(lambda: user.project.opened.title.startswith("Demo: Moving") and user.project.takes)
+    user.wait(lambda: user.project.opened.title.startswith("Demo: Moving") and user.project.results)
     user.screen.player.release()
     parts = user.screen.views.page("Inside the method").parts
     assert parts.isVisible()
@@ -235,11 +235,11 @@ def test_compare_tables_switches_and_exports(user, scene, tmp_path):
     user.screen.player.seek(1.2)
     user.focus(table)
     user.press("Up")
-    assert heard(user) == user.project.takes[0].sound
+    assert heard(user) == user.project.results[0].sound
     user.press("B")
     assert (heard(user), table.currentIndex().row()) == (user.project.before, 0)
     user.press("2")
-    assert (heard(user), user.screen.player.place) == (user.project.takes[1].sound, 1.2)
+    assert (heard(user), user.screen.player.place) == (user.project.results[1].sound, 1.2)
 
     user.will_choose(tmp_path / "table")
     user.click(compare.export)
@@ -271,7 +271,7 @@ def test_a_session_is_saved_moved_reopened_and_replayed(user, scene, tmp_path):
     user.press("Ctrl+Shift+O")
     user.settle()
     assert user.state.settings == settings
-    assert user.project.take.figures == pytest.approx(figures)
+    assert user.project.result.figures == pytest.approx(figures)
     user.process("RNTF")
     user.press("Ctrl+Shift+S")
     user.settle()

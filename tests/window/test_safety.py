@@ -130,11 +130,11 @@ def test_quitting_or_opening_another_recording_asks_about_unsaved_results_but_no
     user.open_scene(scene)
     user.project.process([user.state.settings], demo=True)
     user.settle()
-    assert user.project.takes and user.screen.may_close()
+    assert user.project.results and user.screen.may_close()
     user.process()
     asked = user.will_answer("Cancel")
     assert not user.window.close()
     assert asked == ["Unsaved results"] and user.window.isVisible()
     asked = user.will_answer("Cancel")
     user.open(scene.calibration)
-    assert asked == ["Unsaved results"] and user.project.takes
+    assert asked == ["Unsaved results"] and user.project.results

@@ -69,8 +69,8 @@ def test_results_from_a_file_and_from_the_live_engine_join_the_table(user, scene
     user.will_choose(tmp_path / "mine.flac")
     user.click(compare.add)
     user.settle()
-    assert user.project.take.saved.report["delay_ms"] == 30
-    assert user.project.take.figures["sdr_gain"] == pytest.approx(20, abs=0.5)
+    assert user.project.result.saved.report["delay_ms"] == 30
+    assert user.project.result.figures["sdr_gain"] == pytest.approx(20, abs=0.5)
     for method, action in compare.methods.items():
         action.setChecked(method == "auto")
     user.click(compare.live)

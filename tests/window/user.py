@@ -118,7 +118,7 @@ class User:
             self.pick(self.screen.controls.method, method)
         self.click(self.screen.process)
         self.settle()
-        return self.project.take
+        return self.project.result
 
     def point(self, plot, seconds):
         box = plot.getViewBox()

@@ -22,7 +22,7 @@ _ARROWS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0
 _PAGES = {Qt.Key.Key_PageUp: -1, Qt.Key.Key_PageDown: 1}
 
 
-class Plan(QWidget):
+class FloorPlan(QWidget):
     def __init__(self, state: AppState, draft: Draft) -> None:
         super().__init__()
         self._state, self._draft = state, draft

@@ -12,7 +12,7 @@ from hearaid.scenes.recipe import Recipe, load_recipe
 from hearaid_ui.builder.conversation import ConversationPanel
 from hearaid_ui.builder.draft import Draft
 from hearaid_ui.builder.panels import MicrophonesPanel, PiecePanel, RoomPanel
-from hearaid_ui.builder.plan import HINT, Plan
+from hearaid_ui.builder.plan import HINT, FloorPlan
 from hearaid_ui.builder.sounds import SoundsPanel
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.jobs import Runner
@@ -48,7 +48,7 @@ class BuilderScreen(QWidget):
     def _build(self) -> None:
         state, draft = self._state, self.draft
         self.room, self.microphones = RoomPanel(draft), MicrophonesPanel(draft)
-        self.sounds, self.plan, self.piece = SoundsPanel(state, draft), Plan(state, draft), PiecePanel(draft)
+        self.sounds, self.plan, self.piece = SoundsPanel(state, draft), FloorPlan(state, draft), PiecePanel(draft)
         self.conversation = ConversationPanel(state, draft)
         self.banner, self.progress = Banner(), ProgressRow(self.runner)
         self.listen = button("Listen live", self._toggle_listening, "primary")

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from hearaid.arrays import Audio
 from hearaid.audio.source import ArraySource
-from hearaid.workbench.playlist import Controls, Status, Track
+from hearaid.workbench.playlist import PlayerControls, PlayerStatus, Track
 from hearaid_ui.common.jobs import Runner
 from hearaid_ui.common.state import PLAYING, AppState
 
@@ -30,7 +30,7 @@ class Player(QObject):
         super().__init__(parent)
         self._state = state
         self.tracks: tuple[Track, ...] = ()
-        self.controls = Controls(state.settings.fitting, gear=state.profile.gear)
+        self.controls = PlayerControls(state.settings.fitting, gear=state.profile.gear)
         self.place = 0.0
         self.calibrated: bool | None = None
         """Whether the output's level is known. None until something has played."""
@@ -118,7 +118,7 @@ class Player(QObject):
         elif self._spare:
             self.prepare()
 
-    def _heard(self, status: Status | None) -> None:
+    def _heard(self, status: PlayerStatus | None) -> None:
         self._watchdog.start(_SILENT_MS)
         if status is None:
             return

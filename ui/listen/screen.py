@@ -19,7 +19,7 @@ from hearaid.scenes.recipe import Recipe
 from hearaid.scenes.spec import SceneSpec
 from hearaid.settings.schema import Settings
 from hearaid.workbench.listening import Hardware, cautions, make_plan, output_question, pinned, with_phone
-from hearaid.workbench.live_session import calibration_for, describe_take
+from hearaid.workbench.live_session import calibration_for, write_session
 from hearaid.workbench.profiles import dose_file
 from hearaid.workbench.session import Session
 from hearaid_ui.common import dialogs
@@ -321,7 +321,7 @@ class ListenScreen(QWidget):
     def _record(self) -> None:
         state = self._state
         if folder := dialogs.open_folder(self, state, "Where to put the recording's folder"):
-            self.listener.record(folder, partial(describe_take, state.settings, state.audiogram, self.devices.choice))
+            self.listener.record(folder, partial(write_session, state.settings, state.audiogram, self.devices.choice))
 
     def _say(self, notice: Notice) -> None:
         self._recorded = notice.folder

@@ -8,7 +8,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QWidget
 
 from hearaid.array.layouts import list_layouts
-from hearaid.workbench.jobs import Job, Outcome
+from hearaid.workbench.jobs import BatchJob, BatchOutcome
 from hearaid.workbench.results import in_order
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.jobs import Runner
@@ -21,14 +21,14 @@ _STATES = {"waiting": "Waiting", "done": "Done", "skipped": "Done earlier"}
 _EMPTY = "Drop recordings or a folder here. Each is processed with the method and settings on the left."
 
 
-class Batch(QWidget):
+class BatchPage(QWidget):
     def __init__(self, state: AppState) -> None:
         super().__init__()
         self._state = state
         self._paths: list[Path] = []
         self._noise: tuple[Path, ...] = ()
         self._folder: Path | None = None
-        self._jobs: list[Job] = []
+        self._jobs: list[BatchJob] = []
         self._states: dict[int, str] = {}
         self._planner, self.runner = Runner(self, process=True), Runner(self, process=True)
         self.banner, self.summary = Banner(), label(role="muted")
@@ -104,7 +104,7 @@ class Batch(QWidget):
         else:
             self._planned(paths, folder, noise, [])
 
-    def _planned(self, paths: list[Path], folder: Path | None, noise: tuple[Path, ...], jobs: list[Job]) -> None:
+    def _planned(self, paths: list[Path], folder: Path | None, noise: tuple[Path, ...], jobs: list[BatchJob]) -> None:
         self._paths, self._folder, self._noise, self._jobs, self._states = paths, folder, noise, jobs, {}
         self.table.fill(_TITLES, [_cells(job, "Waiting") for job in jobs])
         header = self.table.horizontalHeader()
@@ -130,7 +130,7 @@ class Batch(QWidget):
             last=True,
         )
 
-    def _show_outcome(self, outcome: Outcome) -> None:
+    def _show_outcome(self, outcome: BatchOutcome) -> None:
         words = _STATES | {"running": f"Running, {outcome.fraction:.0%}", "failed": f"Failed: {outcome.error}"}
         text = ". ".join([words[outcome.state], *outcome.report.get("warnings", ())])
         self._states[outcome.index] = outcome.state
@@ -158,6 +158,6 @@ class Batch(QWidget):
         self.summary.setText(text + f", {counts['failed']} failed" * bool(counts["failed"]) if self._jobs else _EMPTY)
 
 
-def _cells(job: Job, state: str) -> list[str]:
+def _cells(job: BatchJob, state: str) -> list[str]:
     more = f" and {len(job.inputs) - 1} more" * (len(job.inputs) > 1)
     return [f"{job.inputs[0].parent.name}/{job.inputs[0].name}{more}", job.output.name, state]

@@ -31,24 +31,24 @@ class BeforeAfter(QWidget):
         for index, share in enumerate((31, 34, 29)):
             layout.setStretch(index, share)
         self.setLayout(layout)
-        project.takes_changed.connect(self._show)
+        project.results_changed.connect(self._show)
         project.inputs_changed.connect(self._show)
         project.worker.busy_changed.connect(self._show_after)
         self._show()
 
     def _show_after(self) -> None:
-        project, take = self._project, self._project.take
+        project, result = self._project, self._project.result
         hint = "please wait…" if project.worker.busy else "press Process" if project.opened.before else ""
-        self.after.show_track(take.sound if take else None, "After", take.saved.name if take else hint)
+        self.after.show_track(result.sound if result else None, "After", result.saved.name if result else hint)
 
     def _show(self) -> None:
-        project, take = self._project, self._project.take
+        project, result = self._project, self._project.result
         self.before.show_track(project.before, "Before", "the microphones at the ears")
         self._show_after()
-        iterations = take.insight.iterations if take and take.insight else None
+        iterations = result.insight.iterations if result and result.insight else None
         for item, curve in (
-            (self.sdr_before, take and take.sdr_before),
-            (self.sdr_after, take and take.sdr_after),
+            (self.sdr_before, result and result.sdr_before),
+            (self.sdr_after, result and result.sdr_after),
             (self.steps, iterations),
         ):
             item.setData(*(curve or ([], [])))

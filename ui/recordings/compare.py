@@ -55,7 +55,7 @@ class Compare(QWidget):
         self._following = False
         self._growth = QTimer(self, singleShot=True)
         self._growth.timeout.connect(self._show_pictures)
-        project.takes_changed.connect(self._show)
+        project.results_changed.connect(self._show)
         project.inputs_changed.connect(self._show)
         project.worker.busy_changed.connect(self._enable)
         transport.heard_changed.connect(self._follow)
@@ -70,10 +70,10 @@ class Compare(QWidget):
                 action.toggled.connect(self._enable)
 
     def rows(self) -> list[Row]:
-        take = self._project.take
-        before = take.saved.scores["before"] if take and take.saved.scores else {}
+        result = self._project.result
+        before = result.saved.scores["before"] if result and result.saved.scores else {}
         first = Row("Before", {key: value for key, value in before.items() if value is not None})
-        return [first, *(Row(take.saved.name, take.figures) for take in self._project.takes)]
+        return [first, *(Row(result.saved.name, result.figures) for result in self._project.results)]
 
     def export_table(self) -> None:
         project = self._project
@@ -101,8 +101,8 @@ class Compare(QWidget):
             self._project.add_result(file)
 
     def _remove(self) -> None:
-        if self._project.take:
-            self._project.remove(self._project.take)
+        if self._project.result:
+            self._project.remove(self._project.result)
 
     def _enable(self) -> None:
         project = self._project
@@ -110,7 +110,7 @@ class Compare(QWidget):
         self.run.setEnabled(project.ready and not project.worker.busy and bool(self._selected()))
         self.add.setEnabled(project.ready and not project.worker.busy)
         self.remove.setEnabled(self.table.currentIndex().row() > 0 and not project.worker.busy)
-        self.export.setEnabled(bool(project.takes))
+        self.export.setEnabled(bool(project.results))
 
     def _show(self) -> None:
         rows, table = self.rows(), self.table
@@ -128,7 +128,7 @@ class Compare(QWidget):
 
     def _show_pictures(self) -> None:
         project = self._project
-        sounds = [(project.before, "Before"), *((take.sound, take.saved.name) for take in project.takes)]
+        sounds = [(project.before, "Before"), *((result.sound, result.saved.name) for result in project.results)]
         if len(self.pictures) < len(sounds):
             # One at a time, since each takes a noticeable moment to make.
             picture = TrackSpectrogram(self._timeline, "Spectrogram")
@@ -151,6 +151,6 @@ class Compare(QWidget):
         if self._following or not index.isValid():
             return
         if index.row():
-            self._transport.hear_take(index.row() - 1)
+            self._transport.hear_result(index.row() - 1)
         else:
             self._transport.before.click()

@@ -46,7 +46,7 @@ class Demos(QObject):
     def play(self, name: str) -> None:
         self._wanted = True
         self._project.state.change(method=DEMOS[name].method)
-        if self.current == name and self._project.opened.title.endswith(DEMOS[name].title) and self._project.takes:
+        if self.current == name and self._project.opened.title.endswith(DEMOS[name].title) and self._project.results:
             self._play_if_wanted()
         elif not (self.current == name and self.coming):
             self.prepare(name)

@@ -29,7 +29,7 @@ class Files(QObject):
         if self._project.saving:
             return dialogs.may_stop_saving(self._screen)
         text = f"The results for {self._project.opened.title} are not saved."
-        at_stake = self._project.costly or (self._project.unsaved and bool(self._project.takes))
+        at_stake = self._project.costly or (self._project.unsaved and bool(self._project.results))
         return not at_stake or dialogs.confirm(self._screen, "Unsaved results", text, "Discard them")
 
     def open(self, paths: Sequence[Path]) -> None:
@@ -46,8 +46,8 @@ class Files(QObject):
 
     def save_sound(self, fitted: bool = False) -> None:
         project = self._project
-        if project.take:
-            name = portable(f"{project.opened.session.recording[0].stem} {project.take.saved.name}")
+        if project.result:
+            name = portable(f"{project.opened.session.recording[0].stem} {project.result.saved.name}")
             suggestion = f"{name}{' fitted' * fitted}.wav"
             if path := dialogs.save_file(self._screen, self._state, "Save the result", suggestion, _SOUND_KINDS):
                 project.save_sound(path, fitted)

@@ -82,5 +82,5 @@ class Following(QWidget):
 
     def _compare(self) -> None:
         now = self._project.state.settings
-        used = take.saved.settings if (take := self._project.take) else now
+        used = result.saved.settings if (result := self._project.result) else now
         self.stale.setVisible((used.direction, used.talkers) != (now.direction, now.talkers))

@@ -33,8 +33,8 @@ class Outputs(QWidget):
         transport.heard_changed.connect(self._follow)
 
     def show_insight(self, insight: Insight) -> None:
-        self._outputs, take = insight.outputs, self._project.take
-        used = take.saved.report.get("output") if take else None
+        self._outputs, result = insight.outputs, self._project.result
+        used = result.saved.report.get("output") if result else None
         with QSignalBlocker(self.choices):
             self.choices.clear()
             self.choices.addItems([f"Output {n}" + " (in use)" * (n == used) for n in range(1, len(self._outputs) + 1)])
@@ -52,8 +52,8 @@ class Outputs(QWidget):
             self.choices.setCurrentRow(-1)
 
     def _use(self) -> None:
-        if take := self._project.take:
-            self._project.process([changed(take.saved.settings, ilrma={"output": self.choices.currentRow() + 1})])
+        if result := self._project.result:
+            self._project.process([changed(result.saved.settings, ilrma={"output": self.choices.currentRow() + 1})])
 
 
 class Parts(QWidget):
@@ -87,8 +87,8 @@ class Parts(QWidget):
             self._show_gains(insight.gains, span)
 
     def _show_gains(self, gains: dict[str, Array], span: tuple[float, float]) -> None:
-        take = self._project.take
-        means = take.saved.report.get("speech_gains", {}) if take else {}
+        result = self._project.result
+        means = result.saved.report.get("speech_gains", {}) if result else {}
         texts = [f"{name[:24]}  {means[name]:.2f}" if name in means else name[:24] for name in gains]
         # A row is one unit high, so the top of the picture is 1000 "Hz" for each microphone.
         self.gains.show_levels(np.array(list(gains.values()))[::-1], span, _GAIN_SCALE, 1000 * len(gains))
@@ -105,19 +105,21 @@ class Inside(QWidget):
         self._empty = label(role="muted", wrap=True)
         self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.setLayout(column(self.following, self.parts, self.outputs, self._empty, spacing=0))
-        self._project.takes_changed.connect(self._show)
+        self._project.results_changed.connect(self._show)
         self._show()
 
     def _show(self) -> None:
-        take = self._project.take
-        insight = (take and take.insight) or Insight()
+        result = self._project.result
+        insight = (result and result.insight) or Insight()
         pages = (self.outputs, insight.outputs), (self.parts, insight.parts), (self.following, insight.history)
         for part, shown in pages:
             part.show_insight(insight)
             part.setVisible(bool(shown))
         self._empty.setVisible(not any(shown for _, shown in pages))
         first = (
-            "This method has no parts to show." if take and take.insight else "Press Process to look inside a method."
+            "This method has no parts to show."
+            if result and result.insight
+            else "Press Process to look inside a method."
         )
         self._empty.setText(
             f"{first}\n\nAuto shows whom it followed, if the microphones are at the ears.\n"

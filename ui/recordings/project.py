@@ -12,7 +12,7 @@ from hearaid.methods.registry import method_title
 from hearaid.settings.schema import Settings
 from hearaid.workbench.naming import name_of
 from hearaid.workbench.playlist import Track
-from hearaid.workbench.results import Opened, Take
+from hearaid.workbench.results import Opened, ShownResult
 from hearaid.workbench.session import SavedResult, Session
 from hearaid_ui.common.jobs import Runner
 from hearaid_ui.common.presets import with_fitting
@@ -29,8 +29,8 @@ class Project(QObject):
     replaced = Signal()
     """Another recording was opened."""
     inputs_changed = Signal()
-    takes_changed = Signal()
-    """The list of takes, or which is the current one."""
+    results_changed = Signal()
+    """The list of results, or which is the current one."""
     made = Signal()
     said = Signal(str, str)
     working = Signal(str)
@@ -39,10 +39,10 @@ class Project(QObject):
         super().__init__(parent)
         self.state = state
         self.opened = Opened(Session(settings=state.settings), "No recording")
-        self.takes: list[Take] = []
-        self.take: Take | None = None
+        self.results: list[ShownResult] = []
+        self.result: ShownResult | None = None
         self._unread: tuple[SavedResult, ...] = ()
-        """An opened session's results that are not takes yet. A save must keep them."""
+        """An opened session's results that have not been read yet. A save must keep them."""
         self.declined: dict[str, object] = {}
         """For an opened session's "audiogram" or "devices" that the user turned down, what stayed in force instead."""
         self.unsaved = False
@@ -59,13 +59,13 @@ class Project(QObject):
     @property
     def session(self) -> Session:
         """Everything as it stands now."""
-        state, results = self.state, (*self._unread, *(take.saved for take in self.takes))
+        state, results = self.state, (*self._unread, *(result.saved for result in self.results))
         now = {"settings": state.settings, "audiogram": state.audiogram, "devices": load_choice(), "results": results}
         return self.opened.session.model_copy(update=now)
 
     @property
     def before(self) -> Track | None:
-        return self.take.before if self.take else self.opened.before
+        return self.result.before if self.result else self.opened.before
 
     @property
     def ready(self) -> bool:
@@ -85,13 +85,13 @@ class Project(QObject):
 
         def arrived(opened: Opened) -> None:
             self.worker.cancel()
-            self._scratch.discard(take.saved.file for take in self.takes)
+            self._scratch.discard(result.saved.file for result in self.results)
             self.opened, self.opening = replace(opened, title=title or opened.title), False
-            self.takes, self.take, self.unsaved = [], None, False
+            self.results, self.result, self.unsaved = [], None, False
             self._unread, self.declined = opened.session.results, {}
             self.replaced.emit()
             self.inputs_changed.emit()
-            self.takes_changed.emit()
+            self.results_changed.emit()
             if self._unread and opened.before:
                 self.work("Reading", f"{_MAKING}:assess", opened.session, self._unread, then=self._restore)
             if then:
@@ -113,14 +113,14 @@ class Project(QObject):
         self.inputs_changed.emit()
 
     def set_reference(self, path: Path | None) -> None:
-        def arrived(takes: list[Take]) -> None:
+        def arrived(results: list[ShownResult]) -> None:
             self.opened = self._with(reference=path)
             self.inputs_changed.emit()
-            scored = {take.saved.file: take for take in takes}
-            for old in list(self.takes):
+            scored = {result.saved.file: result for result in results}
+            for old in list(self.results):
                 insight = old.insight and replace(old.insight, iterations=None)
                 self._swap(old, replace(scored[old.saved.file], insight=insight, made_from=old.made_from))
-            self.takes_changed.emit()
+            self.results_changed.emit()
 
         session = self.session.model_copy(update={"reference": path})
         self.work("Scoring", f"{_MAKING}:assess", session, session.results, then=arrived)
@@ -129,40 +129,40 @@ class Project(QObject):
         """A `demo`'s result is not the user's work, so it never counts as unsaved."""
         if self.ready:
             self._demo = demo
-            self.work("Processing", f"{_MAKING}:make_takes", self.session, variants, self._scratch.folder, timed)
+            self.work("Processing", f"{_MAKING}:make_results", self.session, variants, self._scratch.folder, timed)
 
     def listen(self, variants: Sequence[Settings]) -> None:
         """Results of the live engine, on the simulated clock."""
         if self.ready:
             self._demo = False
-            self.work("Listening", f"{_MAKING}:make_live_takes", self.session, variants, self._scratch.folder)
+            self.work("Listening", f"{_MAKING}:make_live_results", self.session, variants, self._scratch.folder)
 
     def add_result(self, file: Path) -> None:
         self._demo = False
-        self.work("Scoring", f"{_MAKING}:take_from_file", self.session, file, self._scratch.folder, then=self._add)
+        self.work("Scoring", f"{_MAKING}:result_from_file", self.session, file, self._scratch.folder, then=self._add)
 
-    def choose(self, take: Take | None) -> None:
-        if take is not self.take:
-            self.take = take
-            self.takes_changed.emit()
+    def choose(self, result: ShownResult | None) -> None:
+        if result is not self.result:
+            self.result = result
+            self.results_changed.emit()
 
-    def remove(self, take: Take) -> None:
-        self.takes = [other for other in self.takes if other is not take]
-        if self.take is take:
-            self.take = self.takes[-1] if self.takes else None
-        self.takes_changed.emit()
-        self._scratch.discard([take.saved.file])
+    def remove(self, result: ShownResult) -> None:
+        self.results = [other for other in self.results if other is not result]
+        if self.result is result:
+            self.result = self.results[-1] if self.results else None
+        self.results_changed.emit()
+        self._scratch.discard([result.saved.file])
 
     def save_sound(self, path: Path, fitted: bool) -> None:
         def saved(outcome: tuple[Path, list[str]]) -> None:
-            self.unsaved &= len(self.takes) > 1
+            self.unsaved &= len(self.results) > 1
             if outcome[1]:
                 self.said.emit(" ".join([f"Saved {path}.", *outcome[1]]), "warning")
             else:
                 self.said.emit(f"Saved {path}.", "good")
 
-        if self.take:
-            clip, audiogram = self.take.sound.sound, self.state.audiogram if fitted else None
+        if self.result:
+            clip, audiogram = self.result.sound.sound, self.state.audiogram if fitted else None
             self.work(_SAVING, f"{_MAKING}:save_sound", clip, path, self.session, audiogram, then=saved)
 
     def save_session(self, folder: Path, then: Callable[[], object]) -> None:
@@ -202,35 +202,35 @@ class Project(QObject):
             self.inputs_changed.emit()
         self.said.emit(message, "error")
 
-    def _restore(self, takes: list[Take]) -> None:
-        self.takes, self._unread = takes, ()
-        self.choose(takes[-1])
+    def _restore(self, results: list[ShownResult]) -> None:
+        self.results, self._unread = results, ()
+        self.choose(results[-1])
 
-    def _add(self, take: Take | tuple[str, str]) -> None:
-        if isinstance(take, tuple):
-            self.said.emit(f"{method_title(take[0])} did not run. {take[1]}", "error")
+    def _add(self, result: ShownResult | tuple[str, str]) -> None:
+        if isinstance(result, tuple):
+            self.said.emit(f"{method_title(result[0])} did not run. {result[1]}", "error")
             return
-        if same := next((old for old in self.takes if old.made_from == take.made_from), None):
-            seconds = take.saved.seconds or same.saved.seconds
-            take = _named(take, same.saved.name, seconds)
-            take = replace(take, insight=take.insight or same.insight)
-            self._swap(same, take)
+        if same := next((old for old in self.results if old.made_from == result.made_from), None):
+            seconds = result.saved.seconds or same.saved.seconds
+            result = _named(result, same.saved.name, seconds)
+            result = replace(result, insight=result.insight or same.insight)
+            self._swap(same, result)
             # Its separated outputs stay in use if its insight does.
-            if take.insight is not same.insight:
+            if result.insight is not same.insight:
                 self._scratch.discard([same.saved.file])
         else:
-            take = _named(take, name_of(take, self.takes), take.saved.seconds)
-            self.takes.append(take)
-        self.take, self.unsaved = take, self.unsaved or not self._demo
-        self.takes_changed.emit()
+            result = _named(result, name_of(result, self.results), result.saved.seconds)
+            self.results.append(result)
+        self.result, self.unsaved = result, self.unsaved or not self._demo
+        self.results_changed.emit()
         self.made.emit()
 
-    def _swap(self, old: Take, new: Take) -> None:
-        self.takes = [new if take is old else take for take in self.takes]
-        if self.take is old:
-            self.take = new
+    def _swap(self, old: ShownResult, new: ShownResult) -> None:
+        self.results = [new if result is old else result for result in self.results]
+        if self.result is old:
+            self.result = new
 
 
-def _named(take: Take, name: str, seconds: float | None) -> Take:
-    saved = take.saved.model_copy(update={"name": name, "seconds": seconds})
-    return replace(take, saved=saved, figures=take.figures | ({"seconds": seconds} if seconds else {}))
+def _named(result: ShownResult, name: str, seconds: float | None) -> ShownResult:
+    saved = result.saved.model_copy(update={"name": name, "seconds": seconds})
+    return replace(result, saved=saved, figures=result.figures | ({"seconds": seconds} if seconds else {}))

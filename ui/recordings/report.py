@@ -18,15 +18,15 @@ class Report(Card):
         for text in (self.scores, self.warnings, self.lines):
             text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             text.setMinimumWidth(1)
-        project.takes_changed.connect(self._show)
+        project.results_changed.connect(self._show)
         self._show()
 
     def _show(self) -> None:
-        take = self._project.take
-        self.setVisible(take is not None)
-        if take is None:
+        result = self._project.result
+        self.setVisible(result is not None)
+        if result is None:
             return
-        report, scores = take.saved.report, take.saved.scores
+        report, scores = result.saved.report, result.saved.scores
         lines, warnings = [], []
         # A result that was recorded live has no report of this form.
         with suppress(KeyError, TypeError, ValueError):
@@ -35,7 +35,7 @@ class Report(Card):
             lines = (
                 [f"Its delay, {report['delay_ms']:.1f} ms, was taken out."] if made_elsewhere else sentences(report)[1:]
             )
-        headline = take.saved.name
+        headline = result.saved.name
         if scores:
             headline += f"\nGain: SDR {scores['gain']['sdr']:+.1f} dB, ESTOI {scores['gain']['estoi']:+.2f}"
             lines = level_lines(scores) + lines

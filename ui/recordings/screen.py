@@ -20,7 +20,7 @@ from hearaid_ui.common.presets import PresetChooser
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.tabs import LazyTabs
 from hearaid_ui.common.widgets import Banner, Card, ProgressRow, button, column, label, row, scrolling
-from hearaid_ui.recordings.batch import Batch
+from hearaid_ui.recordings.batch import BatchPage
 from hearaid_ui.recordings.before_after import BeforeAfter
 from hearaid_ui.recordings.compare import Compare
 from hearaid_ui.recordings.demo import Demos
@@ -51,7 +51,7 @@ class RecordingsScreen(QWidget):
         project = self.project
         project.said.connect(self.banner.say)
         project.working.connect(self._name_work)
-        for changed in (project.inputs_changed, project.takes_changed, project.worker.busy_changed):
+        for changed in (project.inputs_changed, project.results_changed, project.worker.busy_changed):
             changed.connect(self._enable)
         project.reader.busy_changed.connect(self._enable)
         self.files.opening.connect(self.demos.forget)
@@ -81,7 +81,7 @@ class RecordingsScreen(QWidget):
             BEFORE_AFTER: partial(BeforeAfter, self.timeline),
             INSIDE: partial(Inside, self.timeline, self.transport),
             COMPARE: partial(Compare, self.timeline, self.transport),
-            BATCH: partial(Batch, self._state),
+            BATCH: partial(BatchPage, self._state),
         }
         self.views = LazyTabs("Views", pages)
         self.views.setCornerWidget(self.colours)
@@ -102,7 +102,7 @@ class RecordingsScreen(QWidget):
             "Space": self.transport.toggle,
             "B": self.transport.before.click,
             "A": self.transport.after.click,
-            **{str(index + 1): partial(self.transport.hear_take, index) for index in range(9)},
+            **{str(index + 1): partial(self.transport.hear_result, index) for index in range(9)},
         }
         for key, action in keys.items():
             QShortcut(key, self, action, context=Qt.ShortcutContext.WindowShortcut)
@@ -167,7 +167,7 @@ class RecordingsScreen(QWidget):
     def _enable(self) -> None:
         project, idle = self.project, not self.project.worker.busy
         self.process.setEnabled(project.ready and idle)
-        self.save.setEnabled(project.take is not None and idle)
+        self.save.setEnabled(project.result is not None and idle)
         self.colours.show_scale(project.opened.scale)
         self.colours.setVisible(self.views.current in (BEFORE_AFTER, COMPARE) and bool(project.opened.before))
         self.controls.grey_out_for_files()

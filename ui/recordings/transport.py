@@ -35,7 +35,7 @@ class Transport(QWidget):
         self.results = combo("Result", "The result that After stands for (keys 1 to 9).")
         self.results.setPlaceholderText("No result yet")
         self.results.setMinimumContentsLength(16)
-        self.results.activated.connect(self.hear_take)
+        self.results.activated.connect(self.hear_result)
         self.place = named(QSlider(Qt.Orientation.Horizontal), "Place in the recording")
         self.place.setProperty(HARMLESS, True)
         self.place.setSingleStep(_TICKS_A_SECOND)
@@ -55,13 +55,13 @@ class Transport(QWidget):
 
         project.replaced.connect(self._rewind)
         project.inputs_changed.connect(self._send)
-        project.takes_changed.connect(self._list_takes)
+        project.results_changed.connect(self._list_results)
         project.made.connect(self.after.click)
         project.state.fitting_changed.connect(self._describe)
         player.moved.connect(self._show_place)
         player.playing_changed.connect(self._show_playing)
         self._rewind()
-        self._list_takes()
+        self._list_results()
 
     def toggle(self) -> None:
         if self._player.playing:
@@ -69,17 +69,17 @@ class Transport(QWidget):
         else:
             self._player.play()
 
-    def hear_take(self, index: int) -> None:
-        if 0 <= index < len(self._project.takes):
-            self._project.choose(self._project.takes[index])
+    def hear_result(self, index: int) -> None:
+        if 0 <= index < len(self._project.results):
+            self._project.choose(self._project.results[index])
             self.after.click()
 
     def audition(self, track: Track | None) -> None:
         self.aside = track
         if track:
             self.after.setChecked(True)
-            take = self._project.take
-            if take and take.saved.report["pieces"] > 1:
+            result = self._project.result
+            if result and result.saved.report["pieces"] > 1:
                 # Only the first piece's outputs are kept.
                 self._player.seek(0.0)
         self._send()
@@ -91,23 +91,23 @@ class Transport(QWidget):
         self.place.setPageStep(max(_TICKS_A_SECOND, self.place.maximum() // 10))
         self._player.seek(0.0)
 
-    def _list_takes(self) -> None:
+    def _list_results(self) -> None:
         project, self.aside = self._project, None
         self.results.clear()
-        for index, take in enumerate(project.takes):
-            self.results.addItem(take.saved.name)
-            if take is project.take:
+        for index, result in enumerate(project.results):
+            self.results.addItem(result.saved.name)
+            if result is project.result:
                 self.results.setCurrentIndex(index)
-        self.results.setEnabled(bool(project.takes))
-        self.after.setEnabled(bool(project.takes))
-        if not project.takes:
+        self.results.setEnabled(bool(project.results))
+        self.after.setEnabled(bool(project.results))
+        if not project.results:
             self.before.setChecked(True)
         self._send()
 
     def _send(self) -> None:
         project = self._project
-        tracks = list(filter(None, (project.before, *(take.sound for take in project.takes), self.aside)))
-        heard = self.aside or (project.take.sound if project.take and self.after.isChecked() else None)
+        tracks = list(filter(None, (project.before, *(result.sound for result in project.results), self.aside)))
+        heard = self.aside or (project.result.sound if project.result and self.after.isChecked() else None)
         self._player.set_tracks(tracks, tracks.index(heard) if heard else 0)
         for control in (self.play, self.before, self.place):
             control.setEnabled(bool(tracks))

@@ -32,7 +32,7 @@ class Waveform(Plot):
         timeline.viewed.connect(self._draw)
         self._project.replaced.connect(self.outline.clear)
         self._project.inputs_changed.connect(self._show_spans)
-        self._project.takes_changed.connect(self._show_spans)
+        self._project.results_changed.connect(self._show_spans)
         self._show_spans()
         self.restyle()
 
@@ -74,12 +74,12 @@ class Waveform(Plot):
         self._project.set_span((start, end) if start < end else None)
 
     def _show_spans(self) -> None:
-        span, take = self._project.opened.session.noise_span, self._project.take
+        span, result = self._project.opened.session.noise_span, self._project.result
         if span:
             self._place(span)
         else:
             self.region.hide()
-        used = [each for each in (take.saved.report.get("noise_spans", ()) if take else ()) if tuple(each) != span]
+        used = [each for each in (result.saved.report.get("noise_spans", ()) if result else ()) if tuple(each) != span]
         self.used.setOpts(x0=[each[0] for each in used], x1=[each[1] for each in used])
         self.used.setVisible(bool(used))
         marks = ["shaded: your noise span"] * bool(span) + ["underlined: the stretches taken as noise"] * bool(used)

@@ -20,7 +20,7 @@ from hearaid.fitting.prescription import fitting_delay
 from hearaid.live.runtime.exposure import FULL_DOSE, Exposure
 from hearaid.live.runtime.link import Calibration, HeadPlace, Wishes
 from hearaid.live.runtime.plan import Plan
-from hearaid.live.runtime.recorder import Recorder, Take
+from hearaid.live.runtime.recorder import Recorded, Recorder
 from hearaid.live.runtime.rig import Rig
 from hearaid.live.runtime.sampling import Sampler
 from hearaid.live.runtime.status import Notice, Phase, Status
@@ -118,7 +118,7 @@ class Listener:
         if rig and (inlet := rig.inlet) and inlet.channels == block.shape[1]:
             inlet.deliver(block, first)
 
-    def record(self, folder: Path, describe: Callable[[Take], None]) -> None:
+    def record(self, folder: Path, describe: Callable[[Recorded], None]) -> None:
         """Record into a new folder inside `folder`. `describe` is called once the files exist, before they grow."""
         self._requests.put(partial(self._record, folder, describe))
 
@@ -280,7 +280,7 @@ class Listener:
             self._save_dose(now=True)
         self._stop_recording()
 
-    def _record(self, folder: Path, describe: Callable[[Take], None]) -> None:
+    def _record(self, folder: Path, describe: Callable[[Recorded], None]) -> None:
         if self._rig and self._rig.audio.stage == "running" and not self._recorder:
             self._recorder = Recorder(folder, self._rig, self._sampler.noise, describe)
 

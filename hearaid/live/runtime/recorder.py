@@ -23,7 +23,7 @@ _PERIOD = 0.25
 
 
 @dataclass(frozen=True)
-class Take:
+class Recorded:
     folder: Path
     layout: Layout
     microphones: tuple[Path, ...]
@@ -58,7 +58,7 @@ class _Track:
 
 
 class Recorder:
-    def __init__(self, parent: Path, rig: Rig, noise: Audio | None, describe: Callable[[Take], None]) -> None:
+    def __init__(self, parent: Path, rig: Rig, noise: Audio | None, describe: Callable[[Recorded], None]) -> None:
         self.folder, self.seconds, self.lost, self.error = parent, 0.0, 0.0, ""
         self._rig, self._finished = rig, threading.Event()
         # All tracks begin at a moment that is a whole sample at both rates.
@@ -72,7 +72,7 @@ class Recorder:
         # A disk that hangs must not hold up the watchdog.
         self._thread.join(1)
 
-    def _run(self, noise: Audio | None, describe: Callable[[Take], None]) -> None:
+    def _run(self, noise: Audio | None, describe: Callable[[Recorded], None]) -> None:
         rig, last = self._rig, False
         try:
             self.folder = new_folder(self.folder, time.strftime("listening-%Y-%m-%d-%H%M%S"))
@@ -88,7 +88,7 @@ class Recorder:
         except (soundfile.SoundFileError, AssertionError, OSError):  # soundfile asserts that all was written.
             self.error = f"Cannot write in {self.folder}. Is the disk full?"
 
-    def _prepare(self, noise: Audio | None, describe: Callable[[Take], None]) -> list[_Track]:
+    def _prepare(self, noise: Audio | None, describe: Callable[[Recorded], None]) -> list[_Track]:
         rig, plan, link = self._rig, self._rig.plan, self._rig.link
         rings = {"microphones": (link.microphones, plan.rate), "output": (link.output, plan.rate)}
         if rig.late:
@@ -102,5 +102,5 @@ class Recorder:
             write_audio(calibration := self.folder / "calibration.wav", finite(noise).clip(-1, 1), RATE)
         microphones = tuple(paths[name] for name in ("microphones", "phone") if name in paths)
         delay, reference = rig.audio.chain_delay, paths.get("reference")
-        describe(Take(self.folder, plan.whole_layout, microphones, paths["output"], delay, calibration, reference))
+        describe(Recorded(self.folder, plan.whole_layout, microphones, paths["output"], delay, calibration, reference))
         return tracks

@@ -17,7 +17,7 @@ from hearaid.storage import locked
 from hearaid.workbench.listening_tests import stored
 from hearaid.workbench.listening_tests.staircase import Run, next_snr
 from hearaid.workbench.listening_tests.stored import REFERENCE, SOUNDS, Answer, ListeningTest, Sheet
-from hearaid.workbench.playlist import Controls, Track
+from hearaid.workbench.playlist import PlayerControls, Track
 
 LETTERS = "ABCDEFGHIJKL"
 GRADES = ("Bad", "Poor", "Fair", "Good", "Excellent")
@@ -76,14 +76,14 @@ class Sitting:
         what = "three digits" if self.test.digits else "words"
         return f"Type the {what} that you hear. They are played once and are often hard to hear: if unsure, guess."
 
-    def rate(self, ratings: Sequence[int], controls: Controls) -> None:
+    def rate(self, ratings: Sequence[int], controls: PlayerControls) -> None:
         if len(ratings) != len(self._sounds):
             raise InputError("Listen to every sound and rate it.")
         if max(ratings) < 100:
             raise InputError("One of the sounds is the reference, so give at least one 100.")
         self._save(controls, ratings=ratings, practice=not self.sheet.answers)
 
-    def respond(self, words: str, controls: Controls) -> None:
+    def respond(self, words: str, controls: PlayerControls) -> None:
         if len(words) > stored.LONGEST_RESPONSE:
             raise InputError(f"An answer has at most {stored.LONGEST_RESPONSE} letters.")
         if self.test.digits:
@@ -94,7 +94,7 @@ class Sitting:
         said = self.test.stimuli[self._sounds[0]].item
         self._save(controls, response=words.encode(errors="replace").decode(), right=spelling(words) == spelling(said))
 
-    def _save(self, controls: Controls, **given: Any) -> None:
+    def _save(self, controls: PlayerControls, **given: Any) -> None:
         aids = ["fitted"] * bool(controls.audiogram) + ["simulated loss"] * bool(controls.simulate_loss)
         given |= {"time": datetime.now(UTC).isoformat(timespec="seconds"), "hearing": ", ".join(aids) or "unaided"}
         answer = validated(Answer, given | {"sounds": self._sounds}, "The answer")
