@@ -1,6 +1,6 @@
 """Repeat the experiments of Bando et al., section V: `python -m benchmarks.reproduce_bando`.
 
-It needs the `peers` group and ../shared/sources, and rewrites the tables and figures of docs/reproduction-bando.md.
+It needs the `peers` group and ../shared/sources, and rewrites the tables and figures of reports/reproduction-bando.md.
 """
 
 from itertools import product

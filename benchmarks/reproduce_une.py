@@ -1,6 +1,6 @@
 """Repeat the experiments of Une et al., section 4: `python -m benchmarks.reproduce_une`.
 
-It needs the `peers` group and ../shared/sources, and rewrites the tables and figures of docs/reproduction-une.md.
+It needs the `peers` group and ../shared/sources, and rewrites the tables and figures of reports/reproduction-une.md.
 """
 
 from itertools import chain, product

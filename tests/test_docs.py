@@ -9,15 +9,18 @@ from pathlib import Path
 
 import pytest
 import soundfile
+from PySide6.QtCore import QUrl
 
 import hearaid
 from hearaid.array.layouts import load_layout
 from hearaid.cli.main import main, parse
 from hearaid.settings.presets import load_settings
+from hearaid_ui.manual import Manual
 from tests.files.sounds import RATE, scene, write_m4a
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+REPORTS = sorted((ROOT / "benchmarks" / "reports").glob("*.md"))
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"(?:^ *|^\$ |uv run |start\.py )hearaid(?: +(.*))?$", re.MULTILINE)
 
@@ -37,15 +40,13 @@ def examples_in(page):
     return [(kind, block) for kind, block in blocks if kind in ("python", "toml") or commands_in(block)]
 
 
-def write_inputs(page):
+def write_inputs():
     """The files that the manual speaks of, in the current folder."""
     made = scene(seconds=2.5)
     Path("recordings").mkdir()
     sounds = {
         **dict.fromkeys(("mixture.flac", "mixture.wav", "recordings/one.wav"), made.mixture),
         **dict.fromkeys(("calibration.flac", "noise.wav"), made.calibration),
-        **{f"S01_CH{pair + 1}.wav": made.mixture[:, [pair, pair + 3]] for pair in range(3)},
-        "target.flac": made.target,
         "ears.wav": made.mixture[:, :6],
     }
     for name, sound in sounds.items():
@@ -53,7 +54,7 @@ def write_inputs(page):
     write_m4a("phone.m4a", made.mixture[:, 6:], RATE)
     listener = {"audiogram_cfs": [250, 4000], "audiogram_levels_l": [20, 50], "audiogram_levels_r": [25, 55]}
     Path("listeners.json").write_text(json.dumps({"L0001": {"name": "L0001", **listener}}))
-    Path("audiogram.csv").write_text(dict(FENCE.findall(text_of(page))).get("csv", "frequency,left,right\n500,30,35\n"))
+    Path("audiogram.csv").write_text(dict(FENCE.findall(text_of(ROOT / "docs" / "formats.md")))["csv"])
     return {"hearaid": hearaid, "mixture": made.mixture, "noise": made.calibration, "rate": RATE}
 
 
@@ -71,7 +72,7 @@ def run_command(words):
 @pytest.mark.parametrize("page", [page for page in PAGES if examples_in(page)], ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    given, names = write_inputs(page), {}
+    given, names = write_inputs(), {}
     for kind, block in examples_in(page):
         if kind == "python":
             # An example with imports must stand alone. A fragment may take a recording for granted.
@@ -104,12 +105,51 @@ def anchors_of(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-@every_page
+def links_in(page):
+    return re.findall(r"\]\((?!\w+:)([^)\s]+)\)", FENCE.sub("", text_of(page)))
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md", *REPORTS], ids=lambda page: page.name)
 def test_the_links_resolve(page):
     def resolves(link):
         name, _, anchor = link.partition("#")
         target = page.parent / name if name else page
         return target.exists() and (not anchor or anchor in anchors_of(target))
 
-    links = re.findall(r"\]\((?!\w+:)([^)\s]+)\)", FENCE.sub("", text_of(page)))
-    assert [link for link in links if not resolves(link)] == []
+    assert [link for link in links_in(page) if not resolves(link)] == []
+
+
+def test_the_files_that_the_manual_names_exist():
+    named = r"`((?:hearaid|ui|tests|benchmarks|training|examples|presets/defaults)/[\w/.-]*)`"
+    files = {name for page in PAGES for name in re.findall(named, text_of(page))}
+    assert files
+    assert [name for name in files if not (ROOT / name).exists()] == []
+
+
+def test_the_options_that_the_manual_names_exist(capsys):
+    steps = [f"test {step}" for step in ("mushra", "speech", "take", "results")]
+    for command in ("enhance", "compare", "score", "simulate", "listen", *steps):
+        with pytest.raises(SystemExit):
+            parse([*command.split(), "--help"])
+    known = set(re.findall(r"--[a-z][\w-]*", capsys.readouterr().out))
+    # Some benchmarks have options of their own.
+    pages = [page for page in PAGES if page.name != "measurements.md"]
+    options = {option for page in pages for option in re.findall(r"`(--[a-z][\w-]*)", text_of(page))}
+    assert options
+    assert options - known == set()
+
+
+def test_the_window_shows_every_page_and_follows_its_links(qtbot):
+    manual = Manual(None, "wearer")
+    qtbot.addWidget(manual)
+    manual.show()
+    assert manual.contents.count() == len(PAGES[1:])
+    links = {link for page in PAGES[1:] for link in links_in(page) if re.match(r"[\w-]+\.md", link)}
+    assert {link.partition("#")[0] for link in links} | {"developer.md"} == {page.name for page in PAGES[1:]}
+    bar = manual.text.verticalScrollBar()
+    for link in sorted(links):
+        bar.setValue(0)
+        manual.text.anchorClicked.emit(QUrl(link))
+        name, _, anchor = link.partition("#")
+        assert manual.text.source().fileName() == name
+        assert bool(bar.value()) == bool(anchor and bar.maximum()), link

@@ -1,18 +1,23 @@
 """The manual, in a window of its own."""
 
+import re
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QDesktopServices, QTextCursor, QTextDocument
-from PySide6.QtWidgets import QDialog, QListWidget, QTextBrowser, QWidget
+from PySide6.QtGui import QCursor, QDesktopServices, QTextCursor, QTextDocument
+from PySide6.QtWidgets import QDialog, QListWidget, QTextBrowser, QToolTip, QWidget
 
 from hearaid_ui.common.widgets import named, row
 
 _ROOT = Path(__file__).resolve().parents[1]
 PAGES = _ROOT / "hearaid_docs" if (_ROOT / "hearaid_docs").is_dir() else _ROOT / "docs"
 """Where it is installed, or else beside the source."""
-_FIRST = ("wearer", "listening", "hardware", "phone", "fitting", "audiograms", "window")
-_PICTURE_WIDTH = 640
+_PATHS = (
+    ("wearer", "hardware", "fitting"),
+    ("researcher", "listening", "scenes", "study", "listening-tests", "papers", "method-auto", "measurements"),
+    ("developer", "python", "formats", "live-method", "speech-model"),
+)
+_PICTURE_WIDTH = 720
 
 
 class Manual(QDialog):
@@ -21,12 +26,15 @@ class Manual(QDialog):
         self.setWindowTitle("Manual")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(1000, 640)
-        first = [PAGES / f"{name}.md" for name in _FIRST]
-        self._pages = sorted(PAGES.glob("*.md"), key=lambda path: (*first, path).index(path))
+        self._pages = [PAGES / f"{name}.md" for path in _PATHS for name in path]
         self.contents, self.text = named(QListWidget(), "Pages"), named(QTextBrowser(), "Page")
         self.contents.addItems(
             [path.read_text("utf-8").partition("\n")[0].strip("# ").replace("`", "") for path in self._pages]
         )
+        bold = self.contents.font()
+        bold.setBold(True)
+        for start, *_ in _PATHS:
+            self.contents.item(self._pages.index(PAGES / f"{start}.md")).setFont(bold)
         self.contents.setWordWrap(True)
         self.contents.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.contents.setFixedWidth(30 * self.fontMetrics().averageCharWidth())
@@ -43,9 +51,12 @@ class Manual(QDialog):
             return
         if (path := PAGES / link.path()) in self._pages:
             self.contents.setCurrentRow(self._pages.index(path))
+        elif link.path():
+            QToolTip.showText(QCursor.pos(), f"This is {link.path().removeprefix('../')} in hearaid's source.", self)
         block = self.text.document().begin()
         while link.fragment() and block.isValid():
-            if block.blockFormat().headingLevel() and block.text().lower().replace(" ", "-") == link.fragment():
+            anchor = re.sub(r"[^\w -]", "", block.text().lower()).replace(" ", "-")
+            if block.blockFormat().headingLevel() and anchor == link.fragment():
                 top = self.text.document().documentLayout().blockBoundingRect(block).top()
                 self.text.verticalScrollBar().setValue(round(top))
             block = block.next()

@@ -17,7 +17,7 @@ from hearaid_ui.manual import Manual
 
 _PAGES = {
     "Listen": "listening",
-    "Recordings": "window",
+    "Recordings": "researcher",
     "Scene builder": "scenes",
     "Fitting": "fitting",
     "Study": "study",

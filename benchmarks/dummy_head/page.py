@@ -1,4 +1,4 @@
-"""The figures, and the generated parts of docs/reproduction-une.md."""
+"""The figures, and the generated parts of reports/reproduction-une.md."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,7 +22,7 @@ from benchmarks.reporting import filled, interval, spread, table, verdict
 from hearaid.arrays import Array
 from hearaid.storage import atomic
 
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "reproduction-une.md"
+PAGE = Path(__file__).resolve().parents[1] / "reports" / "reproduction-une.md"
 _SIX = [name for first in FIRST_STAGES for name in (first, f"{first}+rcscme")]
 _COLOURS = dict(
     zip([*_SIX, "auto"], ("#9ecae1", "#2171b5", "#a1d99b", "#238b45", "#fdae6b", "#d94801", "#555555"), strict=True)
@@ -42,7 +42,7 @@ def _gains(rows: list[Row], name: str, measure: str = "sdr", **where: int) -> Ar
 
 
 def write(rows: list[Row], page: Path) -> None:
-    """Write the figures beside `page`, and `page` itself with the manual's text around fresh tables."""
+    """Write the figures beside `page`, and `page` itself with its text around fresh tables."""
     scenes = len(_gains(rows, "auto"))
     parts = {
         "size": f"This page shows `--trials {scenes // 9}`: {scenes} scenes.",

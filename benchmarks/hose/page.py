@@ -1,4 +1,4 @@
-"""The figures, and the generated parts of docs/reproduction-bando.md."""
+"""The figures, and the generated parts of reports/reproduction-bando.md."""
 
 from pathlib import Path
 
@@ -12,12 +12,12 @@ from benchmarks.hose.scenes import SNRS
 from benchmarks.reporting import filled, interval, spread, table, verdict
 from hearaid.storage import atomic
 
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "reproduction-bando.md"
+PAGE = Path(__file__).resolve().parents[1] / "reports" / "reproduction-bando.md"
 _CONTENDERS = [*METHODS, *BASELINES]
 
 
 def write(results: Results, page: Path) -> None:
-    """Write the figures beside `page`, and `page` itself with the manual's text around fresh tables."""
+    """Write the figures beside `page`, and `page` itself with its text around fresh tables."""
     scenes = len(differences(results, "VB-RNTF", "input"))
     size = f"This page shows `--trials {scenes // len(ALL)}`: {scenes} scenes, each at {len(SNRS)} SNRs."
     parts = {"size": size, "claims": _claims(results), "methods": _methods(results), "variants": _variants(results)}
