@@ -35,12 +35,14 @@ def trial(seed: int, seconds: float, *conditions: str) -> list[list[float]]:
     spec = draw_conversation(seed, SITUATIONS[seed % len(SITUATIONS)], seconds=seconds)
     scene, kept = load_corpus(held_out=True).render(spec, measured="head"), slice(SKIP * RATE, None)
     turns = [(who, begin - SKIP, end - SKIP) for who, each in enumerate(spec.talkers) for begin, end in each.spans]
-    talk = TurnTaking(turns=turns, wearer_spans=[(begin - SKIP, end - SKIP) for begin, end in spec.wearer.speaks])
+    spans = [(begin - SKIP, end - SKIP) for begin, end in spec.wearer.speaks]
+    talk = TurnTaking(turns=tuple(turns), wearer_spans=tuple(spans))
     front, own, rows = scene.mixture[:, scene.layout.ears], scene.own_voice[:, scene.layout.ears], []
     for way, _, count in (each.partition("-") for each in conditions):
         channels = ARRAYS[int(count)]
         output = heard(way, scene.mixture[:, channels], scene.calibration[:, channels], scene.layout.keep(channels))
-        found = scores_of(*(ArraySource(each[kept], RATE) for each in (scene.target, front, output)), talk)
+        clean, before, after = (ArraySource(each[kept], RATE) for each in (scene.target, front, output))
+        found = scores_of(clean, before, after, talk)
         levels = [found["after"].get(key) for key in ("level_db", "onset_db", "worst_turn_db")]
         wearer = 20 * np.log10(abs((own * output).sum()) / (own * own).sum()) if own.any() else None
         figures = found["gain"]["sdr"], found["gain"]["estoi"], *levels, wearer

@@ -30,6 +30,7 @@ LAYERS = [
     ["__init__", "__main__"],
 ]
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}
+METHODS = {"auto", "baselines", "ilrma", "rntf"}
 ENGINE = sorted((ROOT / "hearaid").rglob("*.py"))
 
 
@@ -51,6 +52,22 @@ def test_no_part_of_the_engine_imports_one_above_it():
             if package == "hearaid" and RANK.get(rest.split(".")[0], RANK["api"]) > RANK[own]:
                 upward.append(f"{path.relative_to(ROOT)} imports {name}")
     assert not upward
+
+
+@pytest.mark.parametrize(
+    ("part", "barred"),
+    [
+        ("live/chain", ["learner", "runtime", "phone"]),
+        ("live/learner", ["runtime"]),
+        *[(f"methods/{method}", sorted(METHODS - {method})) for method in sorted(METHODS - {"auto"})],
+    ],
+)
+def test_parts_of_a_package_keep_apart(part, barred):
+    folder = ROOT / "hearaid" / part
+    paths = list(folder.rglob("*.py"))
+    assert paths and all((folder.parent / other).is_dir() for other in barred)
+    prefixes = tuple(f"hearaid.{folder.parent.name}.{other}." for other in barred)
+    assert not [(path.name, name) for path in paths for name in imported(path) if f"{name}.".startswith(prefixes)]
 
 
 def test_no_modules_import_each_other_in_a_circle():

@@ -103,7 +103,7 @@ class MainWindow(QMainWindow):
         self.show_screen("Recordings").play_demo()
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
-        return move_focus(self.centralWidget(), forwards)
+        return move_focus(self.centralWidget() or self, forwards)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _files(event):

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 from pathlib import Path
+from typing import NamedTuple
 from zipfile import BadZipFile
 
 import numpy as np
@@ -18,6 +19,14 @@ from hearaid.versions import unversioned
 _VERSION = 1
 _MOST_BYTES = 8_000_000
 _LARGEST = 1e6
+
+
+class HeadPlace(NamedTuple):
+    """Where what is learned of the wearer's head is kept."""
+
+    path: Path | None
+    resets: int = 0
+    """How often the user has asked to forget it."""
 
 
 def head_file(folder: Path, device: str, layout: Layout) -> Path:

@@ -95,7 +95,7 @@ class HeadModel:
     def even_out(self, noise_powers: Array) -> None:
         """Find the microphones' gains from (bins, channels): at low frequencies, one ear's all hear noise alike."""
         levels = np.log(noise_powers[(HERTZ > 150) & (HERTZ < 950)] + 1e-30).mean(0)
-        for ear in filter(None, map(self._layout.channels, ("left", "right"))):
+        for ear in filter(None, (self._layout.channels("left"), self._layout.channels("right"))):
             self._prior[ear] = np.exp(np.clip(levels[ear] - levels[ear].mean(), -3, 3) / 2)
 
     def refresh(self) -> None:

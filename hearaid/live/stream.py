@@ -99,7 +99,7 @@ class Stream:
                 f" (frames, {len(self.layout)}), not {block.dtype.name} of the shape {block.shape}."
             )
         if block.dtype.kind == "i":
-            block = block / -float(np.iinfo(block.dtype).min)
+            block = block / -float(np.iinfo(block.dtype.name).min)
         ears = np.empty((len(block), 2), np.float32)
         for start in range(0, len(block), self.rate):
             ears[start : start + self.rate] = self._engine.process(block[start : start + self.rate])

@@ -15,7 +15,7 @@ _LOOKED_AT = 27
 """Degrees: people turn to their partner, who is then about this far (RMS) from the nose."""
 
 
-def apart(degrees: Array, others: Array | float) -> Array:
+def apart(degrees: Array | float, others: Array | float) -> Array:
     return np.abs((degrees - others + 180) % 360 - 180)
 
 

@@ -73,7 +73,8 @@ def serve(pipe: Any) -> None:
 
     try:
         while not closed:
-            play(*receive(), report, lambda: list(receive()) if pipe.poll() else [])
+            tracks, controls = receive()
+            play(tracks, controls, report, lambda: list(receive()) if pipe.poll() else [])
     except InputError as error:
         pipe.send(str(error))
     except (Cancelled, EOFError):

@@ -5,7 +5,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from hearaid.array.kept_head import head_file, read_head, write_head
+from hearaid.array.kept_head import HeadPlace, head_file, read_head, write_head
 from hearaid.array.layout import head_layout
 from hearaid.array.steering import unobserved
 from hearaid.arrays import RATE
@@ -15,7 +15,7 @@ from hearaid.live.learner import head_keeper
 from hearaid.live.learner.head_keeper import SAVE_EVERY, HeadKeeper
 from hearaid.live.runtime import learner_process
 from hearaid.live.runtime.controller import Listener
-from hearaid.live.runtime.link import Calibration, HeadPlace, Link
+from hearaid.live.runtime.link import Calibration, Link
 from hearaid.live.runtime.plan import Plan, Played
 from hearaid.live.runtime.shared import Slot
 from hearaid.settings.presets import load_settings

@@ -108,7 +108,7 @@ class ListenScreen(QWidget):
         sound.listen.clicked.connect(self.toggle)
         sound.bypass.toggled.connect(lambda on: listener.adjust(bypass=on))
         sound.record.clicked.connect(lambda on: self._record() if on else listener.stop_recording())
-        self.plots.forget.clicked.connect(lambda: self.plan and listener.forget_head(self.plan))
+        self.plots.forget.clicked.connect(lambda: listener.forget_head(self.plan) if self.plan else None)
         state.muted_changed.connect(self._mute)
         for changed in (state.settings_changed, state.fitting_changed, state.levels_changed):
             changed.connect(self._configure)

@@ -54,8 +54,8 @@ class Tuning(QWidget):
         pairs = Card("A or B", self.question, self._answers, None, self.compare)
         self.listen, self.done = button("Listen", listen.toggle), button("Done", role="primary")
         self.hint = paragraph()
-        title = row(label("Tune the sound", "title"), None, self.listen, self.done)
-        self.setLayout(column(title, self.hint, Reflow(self._by_hand, pairs), None, spacing=12))
+        heading = row(label("Tune the sound", "title"), None, self.listen, self.done)
+        self.setLayout(column(heading, self.hint, Reflow(self._by_hand, pairs), None, spacing=12))
         state.profile_opening.connect(self._cancel)
 
     def hideEvent(self, event: QHideEvent) -> None:

@@ -215,7 +215,8 @@ class Chain:
         if before == self._handover == _HANDOVER:
             return filtered
         # The one that starts has not heard the last sound, so the fade keeps to the middle third.
-        share = np.clip(3 * (before + step * np.arange(len(heard), dtype=np.float32)) / _HANDOVER - 1, 0, 1)[:, None]
+        places = before + step * np.arange(len(heard), dtype=np.float32)
+        share: Array = np.clip(3 * places / _HANDOVER - 1, 0, 1)[:, None]
         return share * filtered + (1 - share) * self._model_gain.process(heard, beam, ears, snapshot.model)
 
 

@@ -47,7 +47,8 @@ class Features:
     def __call__(self, microphones: Audio, beam: Audio, ears: Array, analysis: Analysis) -> Array:
         """(hops, FEATURES) for the next whole hops."""
         out = np.zeros((len(beam) // HOP, FEATURES), np.float32)
-        _all(microphones, beam, ears, *vars(analysis).values(), self.state, self.history, self.heard, out)
+        parts = analysis.filters, analysis.noise, analysis.cues
+        _all(microphones, beam, ears, *parts, self.state, self.history, self.heard, out)
         return out
 
 

@@ -6,13 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from hearaid.array.kept_head import read_head, write_head
+from hearaid.array.kept_head import HeadPlace, read_head, write_head
 from hearaid.array.layout import Layout
 from hearaid.array.steering import Observations, placed, unobserved
 from hearaid.arrays import RATE
 from hearaid.errors import InputError
 from hearaid.live.chain.beamformer import Beamformer
-from hearaid.live.runtime.link import HeadPlace
 from hearaid.storage import writing
 from hearaid.versions import NewerVersion
 

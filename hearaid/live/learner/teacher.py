@@ -143,7 +143,7 @@ class NmfTeacher(Teacher):
                 bases[channel, : len(coarse)] = coarse / coarse.sum(1, keepdims=True)
         gain_shape = getattr(settings, "gain_shape", 0)
         # A noise's magnitude grows with the root of the frame's length.
-        priors = np.float32([scale * np.sqrt(FRAME / STFT.size), settings.speech_shape, gain_shape])
+        priors = np.array([scale * np.sqrt(FRAME / STFT.size), settings.speech_shape, gain_shape], np.float32)
         left, right = (channels[ear] for ear in self._layout.keep(channels).ears)
         taps = Snapshot.transparent(self._layout.keep(range(self._wiring.played)), [left, right]).taps
         return Snapshot(taps, None, (left, right), _FADE, model=NmfModel(bases, priors, bool(gain_shape)))

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hearaid.array.kept_head import head_file
+from hearaid.array.kept_head import HeadPlace, head_file
 from hearaid.arrays import RATE, Audio
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import Audiogram
@@ -18,7 +18,7 @@ from hearaid.fitting.dose import Dose
 from hearaid.fitting.levels import Gear, Levels, device_levels
 from hearaid.fitting.prescription import fitting_delay
 from hearaid.live.runtime.exposure import FULL_DOSE, Exposure
-from hearaid.live.runtime.link import Calibration, HeadPlace, Wishes
+from hearaid.live.runtime.link import Calibration, Wishes
 from hearaid.live.runtime.plan import Plan
 from hearaid.live.runtime.recorder import Recorded, Recorder
 from hearaid.live.runtime.rig import Rig

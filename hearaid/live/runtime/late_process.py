@@ -62,7 +62,7 @@ def run(plan: Plan, link: Link, late: LateLink, calibration: Slot[Calibration]) 
         if capture and (trouble := capture.trouble()):
             late.report.put(LateReport(error=trouble))
             break
-        if sample := calibration.take():
+        if (sample := calibration.take()) and sample.noise is not None:
             follower.anchor(*np.hsplit(sample.noise, [len(plan.layout)]))
         follower.track()
         late.report.put(follower.report)

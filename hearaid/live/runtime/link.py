@@ -1,9 +1,9 @@
 """All that the processes of one live stream share. Each ring and slot has one writer."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from hearaid.array.kept_head import HeadPlace
 from hearaid.arrays import RATE, Audio
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import Levels
@@ -43,14 +43,6 @@ class Calibration(NamedTuple):
     noise: Audio | None
     since: int
     """The sample of `Link.heard` from which to learn. What came before the first calibration may be taps."""
-
-
-class HeadPlace(NamedTuple):
-    """Where what is learned of the wearer's head is kept."""
-
-    path: Path | None
-    resets: int = 0
-    """How often the user has asked to forget it."""
 
 
 @dataclass(frozen=True)
