@@ -5,7 +5,7 @@ fixed number of rows of `LANES` floats, held in registers. The operators + - * /
 a scalar broadcasts. The number of rows must be known when compiling, so it is passed as the length of a tuple.
 
 Arrays are C-contiguous float32. An index is a tuple, and missing trailing entries are 0. Nothing checks bounds.
-Numba's cache does not notice changes to this file: after one, delete the kernels' __pycache__.
+AVX2 has 16 registers, so a loop should keep at most 12 rows of sums.
 """
 
 import math
@@ -19,11 +19,14 @@ from llvmlite import ir
 from numba import extending, njit, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
+from numba.core.imputils import impl_ret_borrowed
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from hearaid.arrays import Array
 
 LANES = 16 if "+avx512f" in get_host_cpu_features() else 8
+LINE = 16 // LANES
+"""The rows in a cache line."""
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _FUSE = ("contract", "nsz")
 
@@ -90,6 +93,22 @@ def _call(builder: Any, name: str, result: Any, *operands: Any, flags: tuple[str
     kind = ir.FunctionType(result, [operand.type for operand in operands])
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
     return builder.call(function, operands, fastmath=flags)
+
+
+@intrinsic
+def ending(_: Any, array: Any, sizes: Any) -> Any:
+    """The same array, whose last axes must have these constant `sizes`.
+
+    The compiler then knows their strides. Otherwise each costs a register and an addition for every access.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        shape = cgutils.unpack_tuple(builder, view.shape)[: -len(sizes)] + cgutils.unpack_tuple(builder, arguments[1])
+        view.shape = cgutils.pack_array(builder, shape)
+        return impl_ret_borrowed(context, builder, array, view._getvalue())
+
+    return array(array, sizes), generate
 
 
 @intrinsic

@@ -11,8 +11,8 @@ import numpy as np
 
 from hearaid.arrays import Array, Spectra
 from hearaid.dsp.lanes import LANES, aligned
-from hearaid.methods.ilrma.source_model import LEAST, update_sources
-from hearaid.methods.ilrma.spatial_model import TILE, arrange, scratch_for, update_demixing
+from hearaid.methods.ilrma.source_model import LEAST, RUN, source_scratch, update_sources
+from hearaid.methods.ilrma.spatial_model import arrange, spatial_scratch, update_demixing
 from hearaid.threads import spread
 
 FLOOR = 1e-6
@@ -33,8 +33,8 @@ class Ilrma:
     """The variables of one ILRMA, laid out for the kernels."""
 
     def __init__(self, spectra: Spectra, bases: Array, activations: Array, floor: float = FLOOR) -> None:
-        self._bin_count, self.sources, frames = spectra.shape
-        blocks, tiles = -(-self._bin_count // LANES), -(-frames // TILE)
+        self._bin_count, self.sources, self._frames = spectra.shape
+        blocks, padded = -(-self._bin_count // LANES), -(-self._frames // RUN) * RUN
         self._floor = floor
         self._rank = (0,) * bases.shape[2]
         self._local = threading.local()
@@ -42,11 +42,12 @@ class Ilrma:
         self._counted.flat[: self._bin_count] = 1
         self._T = aligned(self.sources, blocks, len(self._rank), LANES)
         self._T[:] = _blocks(np.maximum(bases, LEAST).swapaxes(0, 1)).swapaxes(0, 1)
-        self._V = np.ascontiguousarray(np.maximum(activations, LEAST).swapaxes(1, 2), np.float32)
+        self._V = np.ones((self.sources, len(self._rank), padded), np.float32)
+        self._V[:, :, : self._frames] = np.maximum(activations, LEAST)
         self._W = aligned(blocks, self.sources, self.sources, 2, LANES)
         self._W[:, :, :, 0] = np.eye(self.sources)[:, :, None]
-        self._Y = aligned(blocks, tiles, self.sources, 2, TILE, LANES)
-        self._P = aligned(self.sources, blocks, tiles * TILE, LANES)
+        self._Y = aligned(blocks, self.sources, 2, padded, LANES)
+        self._P = aligned(self.sources, blocks, padded, LANES)
         spectra = np.ascontiguousarray(spectra, np.complex64)
         spread(lambda *span: arrange(self._Y, self._P, spectra, floor, *span), blocks)
 
@@ -61,7 +62,7 @@ class Ilrma:
 
     @property
     def activations(self) -> Array:
-        return self._V.swapaxes(1, 2).copy()
+        return self._V[:, :, : self._frames].copy()
 
     def step(self, *, fixed: int = 0, noise: "Ilrma | None" = None) -> None:
         """One iteration, which lowers (9). The first `fixed` sources keep their bases.
@@ -69,23 +70,23 @@ class Ilrma:
         With `noise`, that model takes this one's bases for all its sources and is updated too, which lowers (19).
         """
         models = [self] if noise is None else [self, noise]
-        shared = (self._P[:0], self._V[:0]) if noise is None else (noise._P, noise._V)
+        shared = (self._P[:0], self._V[:0], 0) if noise is None else (noise._P, noise._V, noise._frames)
 
         def sources(start: int, stop: int) -> None:
-            sums = np.empty((2, max(model._V.shape[1] for model in models), len(self._rank)), np.float32)
-            update_sources(self._T, self._P, self._V, *shared, fixed, self._counted, sums, self._rank, start, stop)
+            variables = (self._T, self._P, self._V, self._frames, *shared)
+            update_sources(*variables, fixed, self._counted, self._scratch()[0], self._rank, start, stop)
 
         def blocks(start: int, stop: int) -> None:
             for model in models:
-                variables = (model._Y, model._W, model._P, self._T, model._V)
-                update_demixing(*variables, self._floor, self._rank, model._scratch(), start, stop)
+                variables = (model._Y, model._W, model._P, self._T, model._V, model._frames)
+                update_demixing(*variables, self._floor, self._rank, model._scratch()[1], start, stop)
 
         spread(sources, self.sources)
         spread(blocks, len(self._Y))
 
-    def _scratch(self) -> tuple[Array, ...]:
+    def _scratch(self) -> tuple[tuple[Array, ...], ...]:
         if not hasattr(self._local, "scratch"):
-            self._local.scratch = scratch_for(self.sources)
+            self._local.scratch = source_scratch(len(self._rank)), spatial_scratch(self.sources)
         return self._local.scratch
 
 

@@ -2,11 +2,11 @@
 
 Lanes are frequency bins, as in `source_model`, so even the small matrix algebra runs on whole vectors. The update is
 found for the separated signals, y ← G y, and not for the microphones: their weighted covariances are close to
-diagonal, which is what lets single precision do. `part` is real or imaginary, and frames come in tiles of `TILE`.
+diagonal, which is what lets single precision do. `part` is real or imaginary, and j is the frame.
 
-    Y  (b, tile, n, part, frame, lane)  the separated signals
-    W  (b, n, m, part, lane)            the demixing matrices
-    U  (p, q, part, n, lane)            Σ_j y_p conj(y_q) / r_n, for q ≤ p
+    Y  (b, n, part, j, lane)  the separated signals
+    W  (b, n, m, part, lane)  the demixing matrices
+    U  (p, q, part, n, lane)  Σ_j y_p conj(y_q) / r_n, for q ≤ p
 """
 
 import numpy as np
@@ -15,64 +15,83 @@ from numba import njit
 from hearaid.arrays import Array
 from hearaid.dsp.lanes import (
     LANES,
+    LINE,
     aligned,
     at_least,
+    ending,
     fold,
     inner,
     load,
     load_rows,
     prefetch,
-    splat_rows,
     sqrt,
     store,
     times,
     times_conjugate,
     zero_rows,
 )
+from hearaid.methods.ilrma.source_model import RUN, variances
 
-TILE = 8
-STRETCH = 4 * TILE
-"""So many frames of signals and weights fit the first-level cache."""
-_TILE, _COMPLEX, _REAL = (0,) * TILE, (0, 0), (0,)
+_TILE_FRAMES = RUN // 3
+"""The frames that are demixed at once."""
+_STRETCH = 4 * RUN
+"""So many frames of all the weights and of two signals fit the first-level cache."""
+_GROUP = 4
+"""The sources whose covariances are summed at once."""
+_TILE, _SOURCES, _COMPLEX, _REAL = (0,) * _TILE_FRAMES, (0,) * _GROUP, (0, 0), (0,)
 _LEAST_PIVOT = np.float32(1e-6)
 
 
 @inner
 def _weigh(
-    U: Array, totals: Array, weights: Array, Y: Array, T: Array, V: Array, rank: tuple[int, ...], b: int
+    U: Array,
+    totals: Array,
+    weights: Array,
+    products: Array,
+    Y: Array,
+    T: Array,
+    V: Array,
+    frames: int,
+    rank: tuple[int, ...],
+    b: int,
 ) -> None:
-    """Fill U, and `totals` with Σ_j 1 / r_n."""
-    sources, frames = V.shape[0], V.shape[1]
-    for first in range(0, frames, STRETCH):
-        count = STRETCH if first + STRETCH < frames else frames - first
+    """Fill U, and `totals` with Σ_j 1 / r_n. The first group of sources leaves the `products` for the others."""
+    sources, weights = len(V), ending(weights, (_STRETCH, _GROUP, LANES))
+    U, products, Y = ending(U, (LANES,)), ending(products, (LANES,)), ending(Y, (LANES,))
+    for first in range(0, frames, _STRETCH):
+        count = min(_STRETCH, frames - first)
         for n in range(sources):
-            t = load_rows(T, (n, b), rank)
+            for j in range(0, count, RUN):
+                store(products, (j,), 1 / variances(T, V, rank, n, b, first + j))
             total = load(totals, (n,)) if first else zero_rows(_REAL)
             for j in range(count):
-                inverse = 1 / fold(t * splat_rows(V, (n, first + j), rank))
-                store(weights, (j, n), inverse)
-                total += inverse
+                store(weights, (n // _GROUP, j, n % _GROUP), load(products, (j,)))
+                total += load(products, (j,))
+                for part in range(2):
+                    prefetch(Y, (b + 1, n, part, first + j))
             store(totals, (n,), total)
-        # The pairs visit Y in an order that the processor cannot foresee, so they fetch the next stretch as they go.
-        begin, ahead = first // TILE, 0
-        for n in range(0, sources, TILE):
-            for p in range(sources):
-                for q in range(p + 1):
-                    real = load_rows(U, (p, q, 0, n), _TILE) if first else zero_rows(_TILE)
-                    imag = load_rows(U, (p, q, 1, n), _TILE) if first else zero_rows(_TILE)
-                    for j in range(0, count, TILE):
-                        tile = begin + j // TILE
-                        for frame in range(TILE if j + TILE < count else count - j):
-                            re, im = load(Y, (b, tile, p, 0, frame)), load(Y, (b, tile, p, 1, frame))
-                            other_re, other_im = load(Y, (b, tile, q, 0, frame)), load(Y, (b, tile, q, 1, frame))
-                            weight = load_rows(weights, (j + frame, n), _TILE)
-                            real += (re * other_re + im * other_im) * weight
-                            if q < p:
-                                imag += (im * other_re - re * other_im) * weight
-                        if ahead < 2 * sources * STRETCH:
-                            for row in range(4):
-                                prefetch(Y, (b, begin + STRETCH // TILE, 0, 0, ahead + row))
-                            ahead += 4
+        for p in range(sources):
+            for q in range(p + 1):
+                real = load_rows(U, (p, q, 0), _SOURCES) if first else zero_rows(_SOURCES)
+                imag = load_rows(U, (p, q, 1), _SOURCES) if first else zero_rows(_SOURCES)
+                for j in range(count):
+                    re, im = load(Y, (b, p, 0, first + j)), load(Y, (b, p, 1, first + j))
+                    other_re, other_im = load(Y, (b, q, 0, first + j)), load(Y, (b, q, 1, first + j))
+                    along, across = re * other_re + im * other_im, im * other_re - re * other_im
+                    weight = load_rows(weights, (0, j), _SOURCES)
+                    real += along * weight
+                    imag += across * weight
+                    store(products, (2 * j,), along)
+                    store(products, (2 * j + 1,), across)
+                store(U, (p, q, 0), real)
+                store(U, (p, q, 1), imag)
+                for n in range(_GROUP, sources, _GROUP):
+                    real = load_rows(U, (p, q, 0, n), _SOURCES) if first else zero_rows(_SOURCES)
+                    imag = load_rows(U, (p, q, 1, n), _SOURCES) if first else zero_rows(_SOURCES)
+                    for j in range(count):
+                        weight = load_rows(weights, (n // _GROUP, j), _SOURCES)
+                        real += load(products, (2 * j,)) * weight
+                        imag += load(products, (2 * j + 1,)) * weight
                     store(U, (p, q, 0, n), real)
                     store(U, (p, q, 1, n), imag)
 
@@ -81,7 +100,7 @@ def _weigh(
 def _project(work: Array, U: Array, totals: Array, W: Array, floor: float, frames: int, b: int) -> None:
     """For each n in turn, g ← (G U_n)⁻¹ e_n, scaled to gᴴ U_n g = 1. Leave G in work[0], and set W ← G W."""
     G, A, L, S, z = 0, 1, 2, 3, 4  # A is G⁻¹, L Lᴴ is U_n, and S is the floor's covariance, floor W Wᴴ
-    sources = W.shape[1]
+    sources, work, U, W = W.shape[1], ending(work, (2, LANES)), ending(U, (LANES,)), ending(W, (2, LANES))
     for p in range(sources):
         for q in range(p + 1):
             total = zero_rows(_COMPLEX)
@@ -142,31 +161,36 @@ def _project(work: Array, U: Array, totals: Array, W: Array, floor: float, frame
 
 
 @inner
-def _demix(Y: Array, P: Array, before: Array, totals: Array, work: Array, W: Array, floor: float, b: int) -> None:
-    """y ← G y, with G in work[0], and P ← |y|² + floor ‖w‖²."""
-    sources = W.shape[1]
+def _demix(
+    Y: Array, P: Array, before: Array, G: Array, totals: Array, work: Array, W: Array, floor: float, b: int
+) -> None:
+    """y ← G y, with G in work[0], and P ← |y|² + floor ‖w‖². `G` is scratch for it as a real matrix."""
+    sources, Y, P = W.shape[1], ending(Y, (LANES,)), ending(P, (LANES,))
+    before, G = ending(before, (_TILE_FRAMES, LANES)), ending(G, (2, LANES))
     for n in range(sources):
         length = zero_rows(_REAL)
         for m in range(sources):
             w = load_rows(W, (b, n, m), _COMPLEX)
             length += fold(w * w)
+            store(G, (n, 2 * m), load_rows(work, (0, n, m), _COMPLEX))
+            store(G, (n, 2 * m + 1, 0), 0 - load(work, (0, n, m, 1)))
+            store(G, (n, 2 * m + 1, 1), load(work, (0, n, m, 0)))
         store(totals, (n,), length * floor)
-    for tile in range(Y.shape[1]):
+    for j in range(0, Y.shape[3], _TILE_FRAMES):
         for m in range(sources):
-            store(before, (m, 0), load_rows(Y, (b, tile, m, 0), _TILE))
-            store(before, (m, 1), load_rows(Y, (b, tile, m, 1), _TILE))
+            for part in range(2):
+                store(before, (2 * m + part,), load_rows(Y, (b, m, part, j), _TILE))
         for n in range(sources):
-            for frame in range(TILE):
-                prefetch(P, (n, b, (tile + 2) * TILE + frame))
+            for frame in range(0, _TILE_FRAMES, LINE):
+                prefetch(P, (n, b, j + 2 * _TILE_FRAMES + frame))
             real = imag = zero_rows(_TILE)
-            for m in range(sources):
-                g_re, g_im = load(work, (0, n, m, 0)), load(work, (0, n, m, 1))
-                re, im = load_rows(before, (m, 0), _TILE), load_rows(before, (m, 1), _TILE)
-                real = real + g_re * re - g_im * im
-                imag = imag + g_re * im + g_im * re
-            store(Y, (b, tile, n, 0), real)
-            store(Y, (b, tile, n, 1), imag)
-            store(P, (n, b, tile * TILE), load(totals, (n,)) + real * real + imag * imag)
+            for m in range(2 * sources):
+                y = load_rows(before, (m,), _TILE)
+                real += load(G, (n, m, 0)) * y
+                imag += load(G, (n, m, 1)) * y
+            store(Y, (b, n, 0, j), real)
+            store(Y, (b, n, 1, j), imag)
+            store(P, (n, b, j), load(totals, (n,)) + real * real + imag * imag)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -176,6 +200,7 @@ def update_demixing(
     P: Array,
     T: Array,
     V: Array,
+    frames: int,
     floor: float,
     rank: tuple[int, ...],
     scratch: tuple[Array, ...],
@@ -183,22 +208,24 @@ def update_demixing(
     stop: int,
 ) -> None:
     """One sweep of iterative projection over the blocks from `start` to `stop`. It updates Y, W and P."""
-    U, totals, weights, work, before = scratch
+    U, totals, weights, products, work, before, G = scratch
     for b in range(start, stop):
-        _weigh(U, totals, weights, Y, T, V, rank, b)
-        _project(work, U, totals, W, floor, V.shape[1], b)
-        _demix(Y, P, before, totals, work, W, floor, b)
+        _weigh(U, totals, weights, products, Y, T, V, frames, rank, b)
+        _project(work, U, totals, W, floor, frames, b)
+        _demix(Y, P, before, G, totals, work, W, floor, b)
 
 
-def scratch_for(sources: int) -> tuple[Array, ...]:
+def spatial_scratch(sources: int) -> tuple[Array, ...]:
     """What one thread of `update_demixing` works in."""
-    padded = -(-sources // TILE) * TILE
+    groups = -(-sources // _GROUP)
     return (
-        aligned(sources, sources, 2, padded, LANES),
+        aligned(sources, sources, 2, groups * _GROUP, LANES),
         aligned(sources, LANES),
-        aligned(STRETCH, padded, LANES),
+        aligned(groups, _STRETCH, _GROUP, LANES),
+        aligned(2 * _STRETCH, LANES),
         aligned(5, sources, sources, 2, LANES),
-        aligned(sources, 2, TILE, LANES),
+        aligned(2 * sources, _TILE_FRAMES, LANES),
+        aligned(sources, 2 * sources, 2, LANES),
     )
 
 
@@ -212,6 +239,6 @@ def arrange(Y: Array, P: Array, spectra: Array, floor: float, start: int, stop: 
                 for lane in range(LANES):
                     i = b * LANES + lane
                     y = spectra[i if i < bins else bins - 1, n, j]
-                    Y[b, j // TILE, n, 0, j % TILE, lane] = y.real
-                    Y[b, j // TILE, n, 1, j % TILE, lane] = y.imag
+                    Y[b, n, 0, j, lane] = y.real
+                    Y[b, n, 1, j, lane] = y.imag
                     P[n, b, j, lane] = y.real * y.real + y.imag * y.imag + floor
