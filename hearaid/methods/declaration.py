@@ -26,6 +26,8 @@ class Declaration:
 
     title: str = ""
     """Its name in the window."""
+    heard_live: str = ""
+    """For a built-in method: what `live` plays, in words that follow "You hear"."""
     settings: tuple[str, ...] = ()
     """The settings and tables of a preset that it reads, such as "strength" or "ilrma"."""
     parameters: "type[BaseModel] | None" = None

@@ -17,13 +17,22 @@ GROUP = "hearaid.methods"
 
 _ILRMA = Declaration(
     make="hearaid.methods.ilrma.method:IlrmaMethod",
+    heard_live="a causal filter fitted to the method's output, and no learned part",
     settings=("direction", "seed", "talkers", "ilrma"),
     microphones=2,
     on_one_microphone="rnmf",
 )
-_RCSCME = replace(_ILRMA, settings=(*_ILRMA.settings, "rcscme"), live="hearaid.live.learner.teacher:RcscmeTeacher")
+_RCSCME = replace(
+    _ILRMA,
+    settings=(*_ILRMA.settings, "rcscme"),
+    live="hearaid.live.learner.teacher:RcscmeTeacher",
+    heard_live="a causal filter fitted to the method's output, then RCSCME's own Wiener gain",
+)
 _NMF = Declaration(
-    make="hearaid.methods.rntf.method:RntfMethod", live="hearaid.live.learner.teacher:NmfTeacher", phase=False
+    make="hearaid.methods.rntf.method:RntfMethod",
+    live="hearaid.live.learner.teacher:NmfTeacher",
+    heard_live="the front microphones through the method's own mask, from its latest bases",
+    phase=False,
 )
 
 BUILT_IN = {
@@ -31,6 +40,7 @@ BUILT_IN = {
         make="hearaid.methods.auto.method:AutoMethod",
         live="hearaid.live.chain.beamformer:Beamformer",
         title="Auto",
+        heard_live="a beamformer that follows the talker, then a learned post-filter",
         settings=("strength", "direction", "seed", "talkers", "auto"),
         high_band=True,
     ),

@@ -8,11 +8,12 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from PySide6.QtCore import QLocale, QSignalBlocker, Signal
 from PySide6.QtGui import QValidator
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QGridLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QGridLayout, QLineEdit, QWidget
 
+from hearaid_ui.common.theme import scaled
 from hearaid_ui.common.widgets import combo, label, named
 
-_UNITS = {"db": "dB", "hz": "Hz", "ms": "ms", "s": "s", "seconds": "s", "ppm": "ppm", "spl": "SPL"}
+_UNITS = {"db": "dB", "hz": "Hz", "ms": "ms", "s": "s", "seconds": "s", "ppm": "ppm", "spl": "SPL", "degrees": "°"}
 
 
 class Number(QDoubleSpinBox):
@@ -49,6 +50,9 @@ class Number(QDoubleSpinBox):
         return text
 
 
+Editor = QCheckBox | QComboBox | QLineEdit | Number
+
+
 def field_title(key: str) -> str:
     """`attack_ms` becomes "Attack (ms)"."""
     words, units = key.split("_"), list[str]()
@@ -62,14 +66,14 @@ def _number(field: FieldInfo) -> tuple[Number, str]:
     bounds = {
         name: getattr(rule, name) for rule in field.metadata for name in ("ge", "gt", "le", "lt") if hasattr(rule, name)
     }
-    whole = field.annotation is int
+    whole = field.annotation in (int, int | None)
     low, high = bounds.get("ge", bounds.get("gt", -1e12)), bounds.get("le", bounds.get("lt", 1e12))
     words = f"{'over ' * ('gt' in bounds)}{low:.12g} to {'under ' * ('lt' in bounds)}{high:.12g}"
     if "gt" in bounds:
         low = low + 1 if whole else low + max(1e-9 * abs(low), 1e-30)
     if "lt" in bounds:
         high = high - 1 if whole else high - max(1e-9 * abs(high), 1e-30)
-    return Number(low, high, whole), words
+    return Number(low, high, whole), words if bounds else ""
 
 
 class SettingsForm(QWidget):
@@ -79,7 +83,7 @@ class SettingsForm(QWidget):
 
     def __init__(self, model: type[BaseModel], keys: Sequence[str] | None = None, explain: bool = False) -> None:
         super().__init__()
-        self.editors: dict[str, QCheckBox | QComboBox | Number] = {}
+        self.editors: dict[str, Editor] = {}
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setHorizontalSpacing(14)
@@ -94,10 +98,10 @@ class SettingsForm(QWidget):
             grid.addWidget(label(title), line, 0)
             grid.addWidget(editor, line, 1)
             if explain:
-                editor.setFixedWidth(150)
+                editor.setFixedWidth(scaled(150))
                 grid.addWidget(label(text, "muted", wrap=True), line, 2)
 
-    def _editor(self, key: str, field: FieldInfo) -> tuple[QCheckBox | QComboBox | Number, str]:
+    def _editor(self, key: str, field: FieldInfo) -> tuple[Editor, str]:
         if field.annotation is bool:
             box = QCheckBox()
             box.toggled.connect(lambda on: self.edited.emit(key, on))
@@ -107,8 +111,12 @@ class SettingsForm(QWidget):
             choice.addItems([str(value) for value in values])
             choice.currentIndexChanged.connect(lambda index: self.edited.emit(key, values[index]))
             return choice, ""
+        if field.annotation is str:
+            line = QLineEdit()
+            line.editingFinished.connect(lambda: self.edited.emit(key, line.text()))
+            return line, ""
         number, limits = _number(field)
-        number.setMinimumWidth(80)
+        number.setMinimumWidth(scaled(80))
         low = number.minimum()
         if type(None) in get_args(field.annotation):
             # One step under the range stands for no value.
@@ -120,11 +128,15 @@ class SettingsForm(QWidget):
         return number, limits
 
     def show_values(self, values: Mapping[str, Any]) -> None:
+        """A preset's values for a method from outside are unchecked, so they may be of any type."""
         for key, editor in self.editors.items():
+            value = values[key]
             with QSignalBlocker(editor):
                 if isinstance(editor, QCheckBox):
-                    editor.setChecked(values[key])
+                    editor.setChecked(bool(value))
                 elif isinstance(editor, QComboBox):
-                    editor.setCurrentText(str(values[key]))
+                    editor.setCurrentText(str(value))
+                elif isinstance(editor, QLineEdit):
+                    editor.setText("" if value is None else str(value))
                 else:
-                    editor.setValue(editor.minimum() if values[key] is None else values[key])
+                    editor.setValue(value if isinstance(value, int | float) else editor.minimum())

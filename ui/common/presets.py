@@ -7,18 +7,21 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QLineEdit, QListWidget, QStackedWidget, QWidget
 
 from hearaid.errors import InputError
+from hearaid.methods.registry import BUILT_IN
 from hearaid.settings import presets
 from hearaid.settings.schema import Settings
 from hearaid.settings.section import Section
 from hearaid_ui.common import dialogs
-from hearaid_ui.common.controls import MethodControls
+from hearaid_ui.common.controls import MethodControls, offered_methods
 from hearaid_ui.common.form import SettingsForm
+from hearaid_ui.common.own_settings import OwnSettings
 from hearaid_ui.common.state import AppState
-from hearaid_ui.common.widgets import Banner, button, column, combo, label, named, row, scrolling, tooltip
+from hearaid_ui.common.theme import scaled
+from hearaid_ui.common.widgets import Banner, button, column, combo, label, named, open_at, row, scrolling, tooltip
 
 _DEFAULTS = "Defaults"
 _KINDS = "Presets (*.toml)"
-_TITLES = {"array": "Array checks", "auto": "Auto", "live": "Live listening"}
+_TITLES = {"array": "Array checks", "talkers": "Who is heard", "auto": "Auto", "live": "Live listening"}
 _SECTIONS = {
     key: field.annotation
     for key, field in Settings.model_fields.items()
@@ -90,25 +93,44 @@ class PresetEditor(QDialog):
         super().__init__(parent)
         self._state = state
         self.setWindowTitle("Settings and presets")
-        self.resize(900, 580)
+        open_at(self, 900, 580)
         self.banner, self.chooser = Banner(), PresetChooser(state, editable=False)
-        self.chooser.setFixedWidth(180)
+        self.chooser.setFixedWidth(scaled(180))
         self.name = named(QLineEdit(placeholderText="Name for these settings"), "Preset name")
-        self.name.setMinimumWidth(190)
+        self.name.setMinimumWidth(scaled(190))
         self.save, self.delete = self._button("Save", self._save), self._button("Delete", self._delete)
         self.load, self.export = self._button("Import…", self._import), self._button("Export…", self._export)
         self.forms: dict[str, SettingsForm] = {}
         self.sections = named(QListWidget(), "Groups of settings")
-        self.sections.setFixedWidth(150)
+        self.sections.setFixedWidth(scaled(150))
         self.sections.addItems(["General", *(_TITLES.get(key, key.upper()) for key in _SECTIONS)])
         self._pages, self._page_of = QStackedWidget(), dict[str, QWidget]()
-        self.sections.currentRowChanged.connect(lambda index: self.show_section(["", *_SECTIONS][index]))
+        self.own: dict[str, OwnSettings] = {}
+        self._outside: list[str] = []
+        """The methods from outside, which follow the sections in the list."""
+        self.sections.currentRowChanged.connect(self._show_row)
         top = row(label("Preset"), self.chooser, self.delete, None, self.name, self.save, self.load, self.export)
         ending = row(label("Changes apply at once.", "muted"), None, self._button("Close", self.accept))
         self.setLayout(column(top, self.banner, row(self.sections, self._pages), ending, margin=12, spacing=10))
         state.settings_changed.connect(self._show)
         self.chooser.box.currentIndexChanged.connect(self._show)
         self.sections.setCurrentRow(0)
+
+    def done(self, result: int) -> None:
+        for page in self.own.values():
+            page.reader.abort()
+        super().done(result)
+
+    def _show_row(self, index: int) -> None:
+        if index <= len(_SECTIONS):
+            self.show_section(["", *_SECTIONS][index])
+            return
+        method = self._outside[index - len(_SECTIONS) - 1]
+        if (key := f"plugins.{method}") not in self._page_of:
+            self.own[str(method)] = page = OwnSettings(self._state, method)
+            self._page_of[key] = scrolling(column(page, None, margin=8))
+            self._pages.addWidget(self._page_of[key])
+        self._pages.setCurrentWidget(self._page_of[key])
 
     def show_section(self, key: str) -> None:
         """Pages are made when first shown. The key "" stands for the settings outside any table."""
@@ -134,6 +156,10 @@ class PresetEditor(QDialog):
         return widget
 
     def _show(self) -> None:
+        for method in offered_methods(self._state):
+            if method not in (*BUILT_IN, *self._outside):
+                self._outside.append(method)
+                self.sections.addItem(str(method))
         values = self._state.settings.model_dump()
         for key, form in self.forms.items():
             form.show_values(values.get(key, values))

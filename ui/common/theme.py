@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from PySide6.QtGui import QColor, QPalette
+from PySide6.QtGui import QColor, QFontMetricsF, QPalette
 from PySide6.QtWidgets import QApplication, QToolTip
 
 
@@ -67,6 +67,11 @@ _AMBER = "#ffb300"
 THEMES = {theme.name: theme for theme in (LIGHT, DARK)}
 
 
+def scaled(pixels: float) -> int:
+    """A length that was chosen for ordinary text, grown with the system's."""
+    return round(pixels * max(QFontMetricsF(QApplication.font()).horizontalAdvance("Microphones") / 76, 1))
+
+
 def _tint(colour: str, alpha: int) -> str:
     red, green, blue = (int(colour[start : start + 2], 16) for start in (1, 3, 5))
     return f"rgba({red}, {green}, {blue}, {alpha})"
@@ -122,7 +127,9 @@ def style_sheet(t: Theme) -> str:
     QPushButton:focus, QPushButton[role="primary"]:focus {{ border: 2px solid {t.text}; padding: 3px 10px; }}
     QPushButton:disabled, QPushButton[role="primary"]:disabled {{ background: transparent;
         color: {_tint(t.muted, 150)}; border-color: {_tint(t.border, 150)}; }}
-    QCheckBox::indicator:unchecked {{ width: 12px; height: 12px; background: {t.field}; border-radius: 2px;
+    QCheckBox::indicator, QListWidget::indicator {{ width: {scaled(14)}px; height: {scaled(14)}px; }}
+    QCheckBox::indicator:unchecked {{ width: {scaled(14) - 2}px; height: {scaled(14) - 2}px;
+        background: {t.field}; border-radius: 2px;
         border: 1px solid {t.muted}; }}
     QCheckBox::indicator:unchecked:disabled {{ border-color: {t.border}; }}
     QCheckBox:focus {{ background: {_tint(t.accent, 55)}; border-radius: 3px; }}

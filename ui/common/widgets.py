@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Literal, TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAccessible, QAccessibleEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -23,6 +23,7 @@ from PySide6.QtWidgets import (
 
 from hearaid_ui.common.accidents import guard
 from hearaid_ui.common.jobs import Runner
+from hearaid_ui.common.theme import scaled
 
 W = TypeVar("W", bound=QWidget)
 Box = TypeVar("Box", bound=QBoxLayout)
@@ -73,6 +74,12 @@ def button(text: str, action: Callable[[], object] | None = None, role: str = ""
     return widget
 
 
+def open_at(window: QWidget, width: int, height: int) -> None:
+    """Give a window this size, and more for large text as far as the screen has room."""
+    size = QSize(scaled(width), scaled(height)).boundedTo(window.screen().availableSize() * 0.95)
+    window.resize(size.expandedTo(QSize(width, height)))
+
+
 def combo(name: str, tip: str = "") -> QComboBox:
     """A choice that a long entry does not widen."""
     widget = named(QComboBox(), name, tip)
@@ -114,7 +121,7 @@ def scrolling(layout: QLayout, width: int | None = None) -> QScrollArea:
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     if width:
-        area.setFixedWidth(width)
+        area.setFixedWidth(scaled(width))
     return area
 
 

@@ -3,6 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QCheckBox, QFormLayout, QProgressBar, QPushButton, QSlider
 
+from hearaid.live.heard import heard_live, plays_itself
 from hearaid.live.runtime.sampling import GOOD_SAMPLE
 from hearaid.live.runtime.status import Status
 from hearaid.live.runtime.views import Meters
@@ -43,6 +44,8 @@ def headline(status: Status, preparing: bool = False) -> str:
         return "Running, with no sound"
     if status.wishes.bypass:
         return "Bypassed"
+    if status.audio.chain_delay >= 1:
+        return f"Listening, {status.audio.chain_delay:.0f} s late"
     return "Listening" if status.learner.filters or status.restarts else "Listening, and finding the talker…"
 
 
@@ -121,7 +124,8 @@ class SoundCard(Card):
         self.headline = label("Not listening", "muted")
         self.methods = MethodControls(state)
         published_help = LiveSettings.model_fields["as_published"].description or ""
-        self.published = named(QCheckBox("As published (late)"), "As published", published_help)
+        self.published = named(QCheckBox(), "As published", published_help)
+        self.heard = label(role="muted", wrap=True)
         self.published.clicked.connect(lambda on: state.change(live={"as_published": on}))
         state.settings_changed.connect(self._show_published)
         self._show_published()
@@ -149,6 +153,7 @@ class SoundCard(Card):
         self.fitting, self.meter = label(), LoudnessMeter(QBoxLayout.Direction.LeftToRight)
         self.fitting.setMinimumWidth(1)
         self.body.addLayout(parts)
+        self.body.addWidget(self.heard)
         self.body.addLayout(row(self.headline, None, self.fitting))
         self.body.addWidget(self.meter)
         self.volume.valueChanged.connect(self._show_volume)
@@ -165,7 +170,11 @@ class SoundCard(Card):
         self.volume.setValue(self._state.profile.volume_db)
 
     def _show_published(self) -> None:
-        self.published.setChecked(self._state.settings.live.as_published)
+        settings = self._state.settings
+        self.published.setText(f"As published ({settings.live.published_delay_seconds:g} s late)")
+        self.published.setChecked(settings.live.as_published)
+        self.published.setEnabled(not plays_itself(settings.method))
+        self.heard.setText(heard_live(settings))
 
     def _show_volume(self) -> None:
         # A fitting may use all the gain that is allowed, so the volume then only turns down.
