@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QCursor, QDesktopServices, QTextCursor, QTextDocument
 from PySide6.QtWidgets import QDialog, QListWidget, QTextBrowser, QToolTip, QWidget
 
-from hearaid_ui.common.widgets import named, row
+from hearaid_ui.common.widgets import named, open_at, row
 
 _ROOT = Path(__file__).resolve().parents[1]
 PAGES = _ROOT / "hearaid_docs" if (_ROOT / "hearaid_docs").is_dir() else _ROOT / "docs"
@@ -25,7 +25,7 @@ class Manual(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Manual")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.resize(1000, 640)
+        open_at(self, 1000, 640)
         self._pages = [PAGES / f"{name}.md" for path in _PATHS for name in path]
         self.contents, self.text = named(QListWidget(), "Pages"), named(QTextBrowser(), "Page")
         self.contents.addItems(

@@ -14,7 +14,7 @@ from hearaid_ui.common.sound_bar import DialogBars, SoundBar
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.tabs import LazyTabs
 from hearaid_ui.common.theme import style_sheet
-from hearaid_ui.common.widgets import button, column, row
+from hearaid_ui.common.widgets import button, column, open_at, row
 from hearaid_ui.keys import KeyRules, move_focus
 from hearaid_ui.menus import Menus
 
@@ -39,7 +39,7 @@ class MainWindow(QMainWindow):
         self._restyle()
         state.theme_changed.connect(self._restyle)
         self.setAcceptDrops(True)
-        self.resize(1280, 720)
+        open_at(self, 1280, 720)
         if isinstance(geometry := state.remembered.value("window/geometry"), QByteArray):
             self.restoreGeometry(geometry)
         last = str(state.remembered.value("window/screen"))

@@ -1,5 +1,7 @@
 """No accident raises the level, and the sound can always be seen and stopped."""
 
+from functools import partial
+
 import pytest
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QWheelEvent
@@ -138,3 +140,15 @@ def test_quitting_or_opening_another_recording_asks_about_unsaved_results_but_no
     asked = user.will_answer("Cancel")
     user.open(scene.calibration)
     assert asked == ["Unsaved results"] and user.project.results
+
+
+def test_space_plays_only_on_recordings_and_shows_that_it_does(user, scene):
+    user.open_scene(scene)
+    player = user.screen.player
+    for show in (user.window.show_simple, *(partial(user.window.show_screen, name) for name in SCREENS)):
+        shown = show()
+        user.focus(shown if shown is user.window.simple else user.window.tabs.tabBar())
+        user.press("Space")
+        assert player.playing == (shown is user.screen)
+        assert user.window.sound.sign.text() == ("● Playing" if player.playing else "No sound")
+        player.release()

@@ -10,6 +10,7 @@ from hearaid.scenes.spec import Point
 from hearaid_ui.builder.draft import Draft
 from hearaid_ui.builder.pieces import Piece, pieces
 from hearaid_ui.common.state import AppState
+from hearaid_ui.common.theme import scaled
 
 HINT = (
     "Numbered squares are noises. Drag any piece, or use the arrow keys, with Shift for small steps."
@@ -20,6 +21,10 @@ _GRIP = 18
 _CENTRED = Qt.AlignmentFlag.AlignCenter
 _ARROWS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, 1), Qt.Key.Key_Down: (0, -1)}
 _PAGES = {Qt.Key.Key_PageUp: -1, Qt.Key.Key_PageDown: 1}
+
+
+def _grown(box: QRectF) -> QRectF:
+    return QRectF(*map(scaled, (box.x(), box.y(), box.width(), box.height())))
 
 
 class FloorPlan(QWidget):
@@ -42,7 +47,7 @@ class FloorPlan(QWidget):
 
     def _to_screen(self) -> QTransform:
         width, depth, _ = self._draft.spec.room.size
-        scale = min((self.width() - 2 * _MARGINS[0]) / width, (self.height() - 2 * _MARGINS[1]) / depth)
+        scale = min((self.width() - 2 * scaled(_MARGINS[0])) / width, (self.height() - 2 * scaled(_MARGINS[1])) / depth)
         return QTransform(scale, 0, 0, -scale, (self.width() - scale * width) / 2, (self.height() + scale * depth) / 2)
 
     def spot(self, point: Point) -> QPointF:
@@ -117,7 +122,7 @@ class FloorPlan(QWidget):
                 painter.setPen(QColor(theme.muted))
                 if metres:
                     box = QRectF(-36, -10, 34, 20) if axis else QRectF(-20, 3, 40, 20)
-                    painter.drawText(box.translated(start), _CENTRED, f"{metres} m")
+                    painter.drawText(_grown(box).translated(start), _CENTRED, f"{metres} m")
         painter.setPen(QPen(QColor(theme.accent if self.hasFocus() else theme.muted), 2))
         painter.drawRect(floor)
 
@@ -130,9 +135,9 @@ class FloorPlan(QWidget):
         if piece.kind == "noise":
             painter.setPen(QPen(QColor(theme.series[1]), 1.5))
             painter.setBrush(QColor(theme.panel))
-            painter.drawRoundedRect(QRectF(-11, -11, 22, 22), 4, 4)
+            painter.drawRoundedRect(square := _grown(QRectF(-11, -11, 22, 22)), 4, 4)
             painter.setPen(QColor(theme.text))
-            painter.drawText(QRectF(-11, -11, 22, 22), _CENTRED, str(piece.index + 1))
+            painter.drawText(square, _CENTRED, str(piece.index + 1))
             return
         if piece.kind == "talker":
             painter.drawEllipse(QPointF(), 12, 12)
@@ -148,7 +153,7 @@ class FloorPlan(QWidget):
                 painter.drawEllipse(QPointF(centre, 0), across, along)
             painter.rotate(-spec.wearer.yaw)
         painter.setPen(QColor(theme.text))
-        painter.drawText(self._label_box(piece), _CENTRED, piece.title(self._draft.recipe))
+        painter.drawText(_grown(self._label_box(piece)), _CENTRED, piece.title(self._draft.recipe))
 
     def _label_box(self, piece: Piece) -> QRectF:
         """Each name stands on the side that faces away from the piece that is likeliest to be near."""

@@ -13,6 +13,7 @@ from hearaid.talkers import choice
 from hearaid.talkers.picture import Picture, Voice
 from hearaid.talkers.sector import NEAR, apart, partner_prior
 from hearaid_ui.common.state import AppState
+from hearaid_ui.common.theme import scaled
 from hearaid_ui.common.widgets import named
 
 # As shares of the whole radius.
@@ -44,7 +45,7 @@ class HeadView(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setMinimumSize(110, 110)
+        self.setMinimumSize(scaled(110), scaled(110))
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         state.settings_changed.connect(self.update)
         state.theme_changed.connect(self.update)
@@ -120,13 +121,17 @@ class HeadView(QWidget):
 
     def _draw_sector(self, painter: QPainter) -> None:
         passed = self.picture.passed if self.picture else partner_prior(self._state.settings, head_layout()) > 0
-        self._ink(painter, "good", 0, 36)
-        edges = [
-            self.place(degrees + side * STEP / 2, _RIM * heard)
-            for degrees, heard in zip(DEGREES, passed, strict=True)
-            for side in (-1, 1)
-        ]
-        painter.drawPolygon(QPolygonF(edges))
+        settings = self._state.settings
+        # Paler beyond the width, where only a lone voice is followed.
+        within = np.abs(DEGREES) <= (settings.talkers.width_degrees if settings.direction is None else 180)
+        for sector, fill in ((passed, 16), (passed & within, 28)):
+            self._ink(painter, "good", 0, fill)
+            edges = [
+                self.place(degrees + side * STEP / 2, _RIM * heard)
+                for degrees, heard in zip(DEGREES, sector, strict=True)
+                for side in (-1, 1)
+            ]
+            painter.drawPolygon(QPolygonF(edges))
         self._ink(painter, "accent" if self.hasFocus() else "border", 1 + self.hasFocus())
         painter.drawEllipse(self.place(0, 0), _RIM * self._radius, _RIM * self._radius)
 

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from hearaid.arrays import Array
 from hearaid_ui.common.state import AppState
+from hearaid_ui.common.theme import scaled
 from hearaid_ui.common.widgets import label, row
 
 AXIS_WIDTH = 48
@@ -37,7 +38,7 @@ class Plot(pg.PlotWidget):
         self.setMouseEnabled(x=zoom, y=False)
         self.hideButtons()
         self.plotItem.layout.setContentsMargins(1, 4, 10, 1)
-        self.getAxis("left").setWidth(AXIS_WIDTH)
+        self.getAxis("left").setWidth(scaled(AXIS_WIDTH))
         for side in self._labels:
             self.getAxis(side).enableAutoSIPrefix(False)
             self.getAxis(side).setStyle(maxTickLevel=1, tickLength=3)
@@ -53,7 +54,9 @@ class Plot(pg.PlotWidget):
     def curve(self, colour: int | str = 0, name: str = "", width: float = 2, dash: int = 0, **options: Any) -> Any:
         """A curve to call `setData` on. A name puts it in the legend. `dash`, 0 to 3, sets it apart without colour."""
         if name and self.plotItem.legend is None:
-            legend = self.addLegend(offset=(-4, 1), colCount=4, verSpacing=-6)
+            legend = self.addLegend(
+                offset=(-4, 1), colCount=4, verSpacing=-6, labelTextSize=f"{self.font().pointSizeF():g}pt"
+            )
             if self._title[0]:
                 # Beside the title it hides none of the curves.
                 legend.setParentItem(self.plotItem)

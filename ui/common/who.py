@@ -2,12 +2,25 @@
 
 from PySide6.QtWidgets import QWidget
 
+from hearaid.settings.schema import Settings
 from hearaid.talkers import choice
 from hearaid_ui.common.head_view import HeadView, direction_text
 from hearaid_ui.common.state import AppState
+from hearaid_ui.common.theme import scaled
 from hearaid_ui.common.widgets import button, column, label, row
 
-WIDTH = 230
+
+def choice_text(settings: Settings) -> str:
+    direction, talkers = settings.direction, settings.talkers
+    if direction is not None:
+        words = f"Only the voice {direction_text(direction)}."
+    elif talkers.width_degrees == choice.WIDTHS[-1]:
+        words = "Voices from every side."
+    else:
+        words = f"Voices to about {talkers.width_degrees:.0f}° each side."
+    if talkers.shut_out_degrees is not None:
+        words += f" Shut out: {direction_text(talkers.shut_out_degrees)}."
+    return words
 
 
 class WhoIsHeard(QWidget):
@@ -21,6 +34,7 @@ class WhoIsHeard(QWidget):
         self.body = column(self.head, self.words, row(self.narrower, self.wider, self.lock, spacing=4), spacing=4)
         self.body.setStretch(0, 1)
         self.setLayout(self.body)
+        self.setFixedWidth(scaled(230))
         state.settings_changed.connect(self._show)
         self._show()
 
@@ -33,15 +47,7 @@ class WhoIsHeard(QWidget):
 
     def _show(self) -> None:
         direction, talkers = self._state.settings.direction, self._state.settings.talkers
-        if direction is not None:
-            words = f"Only the voice {direction_text(direction)}."
-        elif talkers.width_degrees == choice.WIDTHS[-1]:
-            words = "Voices from every side."
-        else:
-            words = f"Voices to about {talkers.width_degrees:.0f}° each side."
-        if talkers.shut_out_degrees is not None:
-            words += f" Shut out: {direction_text(talkers.shut_out_degrees)}."
-        self.words.setText(words)
+        self.words.setText(choice_text(self._state.settings))
         self.lock.setChecked(direction is not None)
         self.narrower.setEnabled(talkers.width_degrees > choice.WIDTHS[0])
         self.wider.setEnabled(talkers.width_degrees < choice.WIDTHS[-1])

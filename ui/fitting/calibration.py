@@ -15,7 +15,7 @@ from hearaid.fitting.rise import output_levels
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.jobs import Runner
 from hearaid_ui.common.state import PLAYING, AppState
-from hearaid_ui.common.widgets import Banner, Card, button, column, combo, label, named, row
+from hearaid_ui.common.widgets import Banner, Card, button, column, combo, label, named, open_at, row
 
 _ENGINE = "hearaid.fitting.measuring"
 _TONE_SECONDS = 20
@@ -226,7 +226,7 @@ class CalibrationDialog(QDialog):
         ending = row(label(note, "muted", wrap=True), close)
         ending.setStretch(0, 1)
         self.setLayout(column(self.banner, row(self.output, self.input), ending, margin=10))
-        self.resize(760, 370)
+        open_at(self, 760, 370)
         for each in self.findChildren(type(close)):
             each.setAutoDefault(False)
         self.runner.failed.connect(self.banner.error)

@@ -13,7 +13,7 @@ from hearaid.live.runtime.status import Status
 from hearaid.live.runtime.views import SCORE_SECONDS, SPECTROGRAM_SECONDS, Views
 from hearaid_ui.common.plots import ColourBar, Plot, Spectrogram
 from hearaid_ui.common.state import AppState
-from hearaid_ui.common.who import WIDTH, WhoIsHeard
+from hearaid_ui.common.who import WhoIsHeard
 from hearaid_ui.common.widgets import Card, button, column, label, named, row
 
 _TRUE = "SDR against the clean talker"
@@ -58,7 +58,6 @@ class PlotsCard(Card):
         self.notes = label(role="muted", wrap=True)
         self.body.addLayout(row(self.gain, self.delay, self.load, self.dropouts, None, self.colours, spacing=22))
         self.who, plots = WhoIsHeard(state), column(spacing=2)
-        self.who.setFixedWidth(WIDTH)
         for plot, share in ((self.heard, 15), (self.enhanced, 19), (self.score, 17)):
             plot.setMinimumHeight(80)
             plots.addWidget(plot, share)

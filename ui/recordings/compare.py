@@ -14,6 +14,7 @@ from hearaid.workbench.table import COLUMNS, Row, cells, columns, write_csv
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.controls import offered_methods
 from hearaid_ui.common.tables import Table
+from hearaid_ui.common.theme import scaled
 from hearaid_ui.common.widgets import button, column, label, named, row, scrolling
 from hearaid_ui.recordings.timeline import Timeline, TrackSpectrogram
 from hearaid_ui.recordings.transport import Transport
@@ -132,7 +133,7 @@ class Compare(QWidget):
         if len(self.pictures) < len(sounds):
             # One at a time, since each takes a noticeable moment to make.
             picture = TrackSpectrogram(self._timeline, "Spectrogram")
-            picture.setMinimumHeight(115)
+            picture.setMinimumHeight(scaled(115))
             self._grid.addWidget(picture, *divmod(len(self.pictures), 2))
             self.pictures.append(picture)
             self._growth.start(10)

@@ -9,11 +9,12 @@ from PySide6.QtWidgets import QWidget
 from hearaid.array.steering import DEGREES, STEP
 from hearaid.workbench.results import Insight
 from hearaid_ui.common.plots import Plot, Spectrogram
-from hearaid_ui.common.who import WIDTH, WhoIsHeard
+from hearaid_ui.common.who import WhoIsHeard
 from hearaid_ui.common.widgets import column, label, row
 from hearaid_ui.recordings.timeline import Timeline
 
 _TICKS = [(-180, "Back"), (-90, "Left"), (0, "Ahead"), (90, "Right"), (180, "Back")]
+_KEY = "Filled voices are heard, and hollow ones turned down. Click one to favour it, or right-click to shut it out."
 _LEAP = 25
 """Degrees from one frame to the next. It is another talker, so no line joins the two."""
 
@@ -45,9 +46,11 @@ class Following(QWidget):
         self.who, self.direction = WhoIsHeard(state), DirectionPlot(timeline)
         self.stale = label("Press Process to hear this choice.", "caution", wrap=True)
         self.who.body.insertWidget(2, self.stale)
-        self.who.setFixedWidth(WIDTH)
+        self.who.body.insertWidget(0, label("Who is heard", "heading"))
+        self.who.body.insertWidget(1, label(_KEY, "muted", wrap=True))
         self.share = Spectrogram(state, "The talker's share", zoom=True, left="")
         self.share.set_title("The talker's share", "bright is kept, and dark is turned down")
+        self.share.getAxis("left").setTicks([[(0.1, "Low"), (0.9, "High")]])
         timeline.add(self.share)
         plots = column(self.direction, self.share, spacing=0)
         plots.setStretch(0, 1)
@@ -66,10 +69,7 @@ class Following(QWidget):
         self.direction.followed.setData(times, np.where(shown, degrees, np.nan))
         self.direction.voices.setImage(history.activity, levels=(0, 0.5), autoLevels=False)
         self.direction.voices.setRect(QRectF(0, DEGREES[0] - STEP / 2, history.seconds, 360))
-        self.share.setVisible(history.share is not None)
-        if history.share is not None:
-            self.share.show_levels(history.share, (0, history.seconds), (0, 1), 1000)
-            self.share.getAxis("left").setTicks([[(0.1, "Low"), (0.9, "High")]])
+        self.share.show_levels(history.share, (0, history.seconds), (0, 1), 1000)
         self._move()
         self._compare()
 

@@ -10,6 +10,7 @@ from hearaid.errors import InputError
 from hearaid.workbench.results import in_order
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.layout_editor import LayoutEditor
+from hearaid_ui.common.theme import scaled
 from hearaid_ui.common.widgets import Card, button, clock, combo, label, named, row, tooltip
 from hearaid_ui.recordings.project import Project
 
@@ -44,7 +45,7 @@ class Inputs(Card):
         for edge in self.span:
             edge.setKeyboardTracking(False)
             edge.setSingleStep(0.1)
-            edge.setMinimumWidth(60)
+            edge.setMinimumWidth(scaled(60))
             edge.valueChanged.connect(self._span_typed)
         self._span_row = QWidget()
         ends = row(self.span[0], label("to"), self.span[1])

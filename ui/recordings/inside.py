@@ -8,6 +8,7 @@ from hearaid.arrays import Array
 from hearaid.settings.presets import changed
 from hearaid.workbench.results import Insight
 from hearaid_ui.common.plots import Spectrogram
+from hearaid_ui.common.theme import scaled
 from hearaid_ui.common.widgets import button, column, label, named, row
 from hearaid_ui.recordings.following import Following
 from hearaid_ui.recordings.timeline import Timeline, TrackSpectrogram
@@ -21,12 +22,12 @@ class Outputs(QWidget):
         super().__init__()
         self._project, self._transport = timeline.project, transport
         self.choices = named(QListWidget(), "Separated outputs")
-        self.choices.setFixedWidth(220)
+        self.choices.setFixedWidth(scaled(220))
         self.choices.currentRowChanged.connect(self._audition)
         self.use = button("Use this output", self._use, tip="Process again, with this output as the talker.")
         self.picture = TrackSpectrogram(timeline, "Output")
         advice = label("Choose one to hear it. Of a long recording, only the start is kept.", "muted", wrap=True)
-        advice.setFixedWidth(220)
+        advice.setFixedWidth(scaled(220))
         self.setLayout(
             row(column(label("Separated outputs", "heading"), advice, self.choices, self.use), self.picture, margin=8)
         )

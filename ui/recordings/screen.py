@@ -105,7 +105,7 @@ class RecordingsScreen(QWidget):
             **{str(index + 1): partial(self.transport.hear_result, index) for index in range(9)},
         }
         for key, action in keys.items():
-            QShortcut(key, self, action, context=Qt.ShortcutContext.WindowShortcut)
+            QShortcut(key, self, action, context=Qt.ShortcutContext.WindowShortcut).setAutoRepeat(False)
 
     def start(self) -> None:
         """Begin the background work that makes the demo ready."""

@@ -9,6 +9,7 @@ from hearaid.workbench.playlist import Track
 from hearaid.workbench.results import View
 from hearaid_ui.common.player import Player
 from hearaid_ui.common.plots import Plot, Spectrogram
+from hearaid_ui.common.theme import scaled
 from hearaid_ui.common.widgets import clock
 from hearaid_ui.recordings.project import OPENING, Project
 
@@ -21,7 +22,7 @@ _STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 60
 
 
 def _time_steps(start: float, end: float, pixels: float) -> list[tuple[float, float]]:
-    least = (end - start) * _TICK_PIXELS / max(pixels, 1)
+    least = (end - start) * scaled(_TICK_PIXELS) / max(pixels, 1)
     return [(next((step for step in _STEPS if step >= least), 3600 * (least // 3600 + 1)), 0)]
 
 

@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 
 from hearaid.workbench.results import View
 from hearaid_ui.common.plots import Plot
+from hearaid_ui.common.theme import scaled
 from hearaid_ui.recordings.timeline import Timeline
 
 _TOP = 1.05
@@ -18,7 +19,7 @@ class Waveform(Plot):
     def __init__(self, timeline: Timeline) -> None:
         super().__init__(timeline.project.state, "Waveform", zoom=True)
         self._project = timeline.project
-        self.setFixedHeight(96)
+        self.setFixedHeight(scaled(96))
         self.getAxis("left").setTicks([[]])
         self.setYRange(_UNDERLINE[0], _TOP, padding=0)
         self.outline = self.curve("muted", width=1)

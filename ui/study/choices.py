@@ -13,6 +13,7 @@ from hearaid.workbench.variants import variant_of
 from hearaid_ui.common import dialogs
 from hearaid_ui.common.form import Number
 from hearaid_ui.common.state import AppState
+from hearaid_ui.common.theme import scaled
 from hearaid_ui.common.widgets import Card, button, combo, label, named, row
 
 _CHANNELS = {
@@ -33,7 +34,7 @@ class Methods(Card):
     def __init__(self, state: AppState) -> None:
         self._state = state
         self.list = named(QListWidget(), "Methods to compare")
-        self.list.setMinimumHeight(90)
+        self.list.setMinimumHeight(scaled(90))
         self.typed = named(QLineEdit(placeholderText="Add: auto[strength=0.5]@live"), "Another method", _HOW)
         self.results = button(
             "Add results…", self._add_results, tip="A folder of your own, with a sound for each scene."
@@ -88,7 +89,7 @@ class Scores(Card):
             box.setEnabled(key not in missing)
             grid.addWidget(box, *divmod(index, 3))
         self.skip = named(Number(0, 3600, whole=False), "Seconds to skip", "The start of each scene is not scored.")
-        self.skip.setMaximumWidth(70)
+        self.skip.setMaximumWidth(scaled(70))
         self.fitted = named(QCheckBox("Fitted"), "Apply the fitting", "Amplify and score for the audiogram in force.")
         advice = [label(NO_CLARITY.replace("`", ""), "muted", wrap=True)] if missing else []
         super().__init__("Scores", grid, row(label("Skip (s)"), self.skip, None, self.fitted), *advice)

@@ -3,7 +3,7 @@
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QSignalBlocker
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QTabWidget, QWidget
 
 from hearaid.study import tables
@@ -17,6 +17,7 @@ from hearaid_ui.common.widgets import column, combo, label, named, row
 
 _SYMBOLS = "ostd+x"
 _GAP = 16
+_EMPTY = "Add scenes, tick methods and press Run.\nThe means, the paired differences and a plot appear here."
 
 
 class MeansPlot(Plot):
@@ -68,7 +69,11 @@ class Findings(QWidget):
             label("Each cell is a mean ± half its 95% interval.", "muted"), None, label("Against"), self.against
         )
         below = row(label("Plot"), self.figure, label("by"), self.condition, None)
-        self.setLayout(layout := column(above, self.tabs, below, self.plot))
+        self._found, self._empty = QWidget(), label(_EMPTY, "muted", wrap=True)
+        self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._found.setLayout(layout := column(above, self.tabs, below, self.plot))
+        self.setLayout(column(self._empty, self._found))
+        self._found.hide()
         layout.setStretch(1, 2)
         layout.setStretch(3, 3)
         self.against.setMinimumContentsLength(20)
@@ -80,6 +85,8 @@ class Findings(QWidget):
 
     def show_study(self, rows: list[Row], summary: Summary) -> None:
         self.rows, self._summary = rows, summary
+        self._empty.hide()
+        self._found.show()
         scenes = ["Scene", *(" ".join([each.scene, each.conditions.get("listener", "")]).strip() for each in rows)]
         _fill(self.each, [[scene, *line] for scene, line in zip(scenes, cells(rows), strict=True)])
         _fill(self.means, tables.mean_cells(summary.means))

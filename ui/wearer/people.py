@@ -17,8 +17,10 @@ _LONGEST_SHOWN = 16
 
 
 class ProfileButton(QPushButton):
-    def __init__(self, state: AppState) -> None:
+    def __init__(self, state: AppState, forget: QPushButton) -> None:
+        """`forget` is the Listen screen's button for the learned head."""
         super().__init__()
+        self._forget = forget
         named(self, "", "Whose fitting, devices and settings are in use.")
         self._state, self.choices = state, QMenu(self)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -37,8 +39,10 @@ class ProfileButton(QPushButton):
         self._add("Add a person…", self._add_person)
         self._add("Rename…", self._rename)
         self._add("Delete…", self._delete)
+        menu.addSeparator()
+        if self._forget.isEnabled():
+            self._add(self._forget.text(), self._forget.click)
         if state.profile.gear.output:
-            menu.addSeparator()
             self._add("Other earphones are plugged in", self._doubt, state.profile.gear.doubted)
 
     def _add(self, text: str, do: Callable[[], object], checked: bool | None = None) -> None:
@@ -70,7 +74,7 @@ class ProfileButton(QPushButton):
             self._state.rename(name)
 
     def _delete(self) -> None:
-        text = f"The audiogram, tuning and sound dose of {self._state.profile.name} will be lost."
+        text = f"The audiogram, tuning, learned head and sound dose of {self._state.profile.name} will be lost."
         if dialogs.confirm(self, "Delete the profile", text, "Delete"):
             self._state.delete_profile()
 

@@ -7,6 +7,7 @@ from hearaid.settings.presets import load_settings, own_presets
 from hearaid.settings.schema import Settings
 from hearaid_ui.common.head_view import HeadView
 from hearaid_ui.common.state import AppState
+from hearaid_ui.common.who import choice_text
 from hearaid_ui.common.widgets import Card
 from hearaid_ui.wearer.parts import Choices, paragraph, say
 
@@ -72,6 +73,4 @@ class WhoCard(Card):
         )
         chosen = self._widths.index(width) if plain and width in self._widths else None
         self.choices.show_choice(chosen)
-        self.note.setText(
-            "Your own choice of directions is in use." if chosen is None else [*_WIDTHS.values()][chosen][1]
-        )
+        self.note.setText(choice_text(settings) if chosen is None else [*_WIDTHS.values()][chosen][1])

@@ -23,7 +23,7 @@ class SimpleView(QWidget):
     def __init__(self, state: AppState, listen: ListenScreen) -> None:
         super().__init__()
         self._state, self._listen = state, listen
-        self.people, self.sound, self.banner = ProfileButton(state), SoundBar(state), Banner()
+        self.people, self.sound, self.banner = ProfileButton(state, listen.plots.forget), SoundBar(state), Banner()
         self.demo = button("Play the demo", role="invitation", tip="Hear a crowd, then the same with hearaid (Ctrl+D).")
         self.researcher = button("Researcher's view", tip="Every setting, plots, recordings and audiograms (Ctrl+1).")
         self.home, self.guide, self.tuning = Home(state, listen), Guide(state, listen), Tuning(state, listen)
