@@ -59,8 +59,6 @@ class History:
     """(2, frames): degrees, and the chance that a partner talks."""
     activity: Array
     beam_db: Array
-    share: Array | None
-    """(bands, frames): the talker's share of the sound."""
 
     def at(self, seconds: float) -> Picture:
         def frame(view: Array, time: float) -> int:

@@ -59,6 +59,8 @@ class Survey:
     """(bins, frames): the chance that a partner's or the wearer's voice rules there."""
     noise: Array
     """(bins, channels): the noise's mean power."""
+    strangers: Array
+    """As `Track.strangers`."""
 
 
 class Surveyor:
@@ -82,15 +84,17 @@ class Surveyor:
         evidence[~heard] = -np.inf
         peaks, voiced = np.zeros((2, len(heard)))
         presence, noise = np.zeros(spectra.shape[::2], np.float32), [tracker.noise.powers]
+        strangers = np.zeros((len(DEGREES), len(heard)), bool)
         for frames in np.array_split(np.flatnonzero(heard), -(-heard.sum() // _BLOCK)) if heard.any() else ():
             track = tracker.update(spectra.take(frames, 2))
             evidence[frames], presence[:, frames], peaks[frames] = track.evidence, track.presence, track.peaks
-            voiced[frames] = track.talking + track.wearer
+            voiced[frames], strangers[:, frames] = track.talking + track.wearer, track.strangers
             noise.append(tracker.noise.powers.copy())
         # The partners are the softer part of the talk, even where the wearer does most of it.
         partner_db = np.quantile(peaks, _PARTNERS, weights=voiced + 1e-9, method="inverted_cdf")
         evidence = tracker.with_levels(evidence, peaks, partner_db + _SPREAD_DB)
-        return Survey(Turns(tracker.floor.smooth(evidence), tracker.floor), evidence, presence, np.mean(noise, 0))
+        turns = Turns(tracker.floor.smooth(evidence), tracker.floor)
+        return Survey(turns, evidence, presence, np.mean(noise, 0), strangers)
 
 
 def audible(spectra: Array) -> Array:

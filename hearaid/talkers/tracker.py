@@ -52,6 +52,8 @@ class Track:
     """The level at the ears in dB, held from syllable to syllable."""
     presence: Array
     """(bins, frames): the chance that a partner's or the wearer's voice rules there."""
+    strangers: Array
+    """(DEGREES, frames): where a voice from outside the sector stands out."""
 
 
 @dataclass(frozen=True)
@@ -179,12 +181,12 @@ class Tracker:
 
         self._partner_frames = min(self._partner_frames + talking.sum(), 4 * FRAME_RATE)
         self._partner_db += talking @ (peaks - self._partner_db) / max(self._partner_frames, talking.sum() + 1e-9)
-        self._count_voices(posteriors, whole)
+        strangers = self._count_voices(posteriors, whole)
         if wearer[-1] < 0.5:
             self.aim = self._aim(float(degrees[-1]))
         near = apart(degrees, self.aim.degrees) < 7
         presence = self._learn(spectra, white, stranger, talking, wearer, sure * near)
-        return Track(degrees, talking, wearer, evidence, peaks, presence)
+        return Track(degrees, talking, wearer, evidence, peaks, presence, strangers)
 
     def _peaks(self, spectra: Spectra) -> Array:
         """The level at the ears in dB, held from syllable to syllable."""
@@ -199,13 +201,15 @@ class Tracker:
         odds = np.minimum(0.35 * (peaks - partner_db - _OWN_VOICE_DB), 1.5) if self.layout.binaural else -np.inf
         return np.column_stack([evidence[:, :-1], evidence[:, -1] + odds])
 
-    def _count_voices(self, posteriors: Array, evidence: Array) -> None:
-        others = evidence[:, len(self._places) :]
-        best = (others == evidence.max(1, keepdims=True)) & (others > 6 * _BIAS)
+    def _count_voices(self, posteriors: Array, evidence: Array) -> Array:
+        """Return `Track.strangers`."""
+        others, strangers = evidence[:, len(self._places) :], np.zeros((len(DEGREES), len(evidence)), bool)
+        strangers[self._strangers] = ((others == evidence.max(1, keepdims=True)) & (others > 6 * _BIAS)).T
         step = 1 / (3 * FRAME_RATE)
         self.activity *= (1 - step) ** len(evidence)
         self.activity[self._places[:-1]] += step * posteriors[:, 0, :-1].sum(0)
-        self.activity[self._strangers] += step * best.sum(0)
+        self.activity += step * strangers.sum(1)
+        return strangers
 
     def _learn(
         self, spectra: Spectra, white: Spectra, stranger: Array, talking: Array, wearer: Array, sure: Array

@@ -33,6 +33,7 @@ from hearaid.talkers.sector import partner_prior
 from hearaid.workbench.bench import warm_up
 from hearaid.workbench.elsewhere import aligned
 from hearaid.workbench.figures import figures
+from hearaid.workbench.history_file import read_history, write_history
 from hearaid.workbench.loading import track
 from hearaid.workbench.results import Insight, ShownResult
 from hearaid.workbench.session import SavedResult, Session
@@ -41,6 +42,7 @@ from hearaid.workbench.variants import LIVE
 
 Progress = Callable[[float], None]
 _SCORING_SHARE = 0.1
+_FOLLOWED = ("Direction", "Voices", "Beam")
 
 
 def make_results(
@@ -82,6 +84,9 @@ def make_results(
         saved = SavedResult(name="", file=file, settings=settings, report=result.report, seconds=seconds)
         made_from = (session.calibration, session.noise_span, session.layout, settings)
         insight = None if timed else _insight(result, settings, file, steps, clean, session.turns())
+        if insight and insight.share is not None:
+            write_history(path := file.with_suffix(".npz"), insight)
+            saved = saved.model_copy(update={"history": path})
         report(replace(_assessed(session, saved, clean), insight=insight, made_from=made_from))
 
 
@@ -131,7 +136,9 @@ def assess(session: Session, stored: Sequence[SavedResult], progress: Progress) 
     clean, results = _clean(session), list[ShownResult]()
     for saved in stored:
         progress(len(results) / len(stored))
-        results.append(_assessed(session, saved, clean))
+        results.append(
+            replace(_assessed(session, saved, clean), insight=read_history(saved.history) if saved.history else None)
+        )
     return results
 
 
@@ -221,14 +228,12 @@ def _insight(
         dict(zip(names, views.get("gains", ()), strict=False)),
         tuple(track(Clip((path,))) for path in outputs),
         _history(result, settings),
+        views.get("Talker's share"),
     )
 
 
 def _history(result: Result, settings: Settings) -> History | None:
-    views, passed = result.views, partner_prior(settings, result.layout) > 0
-    followed = (
-        (views["Direction"], views["Voices"], views["Beam"])
-        if {"Direction", "Voices", "Beam"} <= views.keys()
-        else None
-    )
-    return followed and History(result.report["seconds"], passed, *followed, views.get("Talker's share"))
+    if not all(name in result.views for name in _FOLLOWED):
+        return None
+    passed = partner_prior(settings, result.layout) > 0
+    return History(result.report["seconds"], passed, *(result.views[name] for name in _FOLLOWED))

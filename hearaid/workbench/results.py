@@ -47,6 +47,8 @@ class Insight:
     """The separated sources of the first piece."""
     history: History | None = None
     """Who talked from where, and whom the beam followed."""
+    share: Array | None = None
+    """(bands, frames): the talker's share of the sound."""
 
 
 @dataclass(frozen=True)

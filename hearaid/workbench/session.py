@@ -53,6 +53,14 @@ class SavedResult(_Stored):
     delay: float = Field(
         default=0, ge=0, le=10, description="Seconds by which it lags the recording, as live sound does."
     )
+    history: _File | None = Field(default=None, description="What the method found over time. It is only for plots.")
+
+    def files(self) -> tuple[Path, ...]:
+        return (self.file, self.history) if self.history else (self.file,)
+
+    def relocated(self, move: Callable[[Path, str, str], Path]) -> "SavedResult":
+        file, history = (path and move(path, _RESULTS, self.name) for path in (self.file, self.history))
+        return self.model_copy(update={"file": file, "history": history})
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,7 @@ class Session(_Stored):
         return self.turn_taking or (turn_taking_beside(self.reference) if self.reference else None)
 
     def files(self) -> Iterator[Path]:
-        yield from (*self.recording, *self.calibration, *(result.file for result in self.results))
+        yield from (*self.recording, *self.calibration, *(file for result in self.results for file in result.files()))
         if self.reference:
             yield self.reference
 
@@ -92,9 +100,7 @@ class Session(_Stored):
             "recording": tuple(move(path, _RECORDING, path.stem) for path in self.recording),
             "calibration": tuple(move(path, _CALIBRATION, path.stem) for path in self.calibration),
             "reference": self.reference and move(self.reference, _REFERENCE, self.reference.stem),
-            "results": tuple(
-                result.model_copy(update={"file": move(result.file, _RESULTS, result.name)}) for result in self.results
-            ),
+            "results": tuple(result.relocated(move) for result in self.results),
         }
         return self.model_copy(update=changes)
 
@@ -106,6 +112,12 @@ def is_session(path: Path) -> bool:
 def open_session(path: Path) -> Session:
     """From a session's folder or its session.json. The paths in the result are absolute."""
     session = _read(_text_of(path))
+    # A result is whole without its history.
+    results = [
+        each if each.history and each.history.is_file() else each.model_copy(update={"history": None})
+        for each in session.results
+    ]
+    session = session.model_copy(update={"results": tuple(results)})
     for file in session.files():
         if not file.is_file():
             raise InputError(f"The session lacks its file {file}.")
@@ -150,7 +162,7 @@ def _save(folder: Path, session: Session, progress: Callable[[float], None]) -> 
         for path in copier.copies:
             path.unlink(missing_ok=True)
         raise
-    _tidy(folder, mine, saved)
+    _tidy(folder, mine | {each.history for each in there if each.history and each.file in mine}, whole)
     return _knowing(saved, folder, known)
 
 

@@ -52,7 +52,9 @@ class Following(QWidget):
         self.share.set_title("The talker's share", "bright is kept, and dark is turned down")
         self.share.getAxis("left").setTicks([[(0.1, "Low"), (0.9, "High")]])
         timeline.add(self.share)
-        plots = column(self.direction, self.share, spacing=0)
+        self.unplaced = label("With a microphone at each ear, the voices' directions are shown too.", "muted")
+        self.unplaced.setContentsMargins(12, 2, 0, 2)
+        plots = column(self.direction, self.share, self.unplaced, spacing=0)
         plots.setStretch(0, 1)
         plots.setStretch(1, 1)
         self.setLayout(row(column(self.who, margin=8), plots, spacing=0))
@@ -61,6 +63,11 @@ class Following(QWidget):
 
     def show_insight(self, insight: Insight) -> None:
         self._insight = insight
+        if insight.share is not None:
+            self.share.show_levels(insight.share, (0, self._project.opened.seconds), (0, 1), 1000)
+        self.who.setVisible(insight.history is not None)
+        self.direction.setVisible(insight.history is not None)
+        self.unplaced.setVisible(insight.history is None)
         if (history := insight.history) is None:
             return
         degrees, talking = history.direction
@@ -69,7 +76,6 @@ class Following(QWidget):
         self.direction.followed.setData(times, np.where(shown, degrees, np.nan))
         self.direction.voices.setImage(history.activity, levels=(0, 0.5), autoLevels=False)
         self.direction.voices.setRect(QRectF(0, DEGREES[0] - STEP / 2, history.seconds, 360))
-        self.share.show_levels(history.share, (0, history.seconds), (0, 1), 1000)
         self._move()
         self._compare()
 

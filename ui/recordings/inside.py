@@ -112,7 +112,11 @@ class Inside(QWidget):
     def _show(self) -> None:
         result = self._project.result
         insight = (result and result.insight) or Insight()
-        pages = (self.outputs, insight.outputs), (self.parts, insight.parts), (self.following, insight.history)
+        pages = (
+            (self.outputs, insight.outputs),
+            (self.parts, insight.parts),
+            (self.following, insight.share is not None),
+        )
         for part, shown in pages:
             part.show_insight(insight)
             part.setVisible(bool(shown))
@@ -123,7 +127,7 @@ class Inside(QWidget):
             else "Press Process to look inside a method."
         )
         self._empty.setText(
-            f"{first}\n\nAuto shows whom it followed, if the microphones are at the ears.\n"
+            f"{first}\n\nAuto shows whom it followed, and the talker's share of the sound.\n"
             "The ILRMA methods list their separated outputs here, to hear and to pick from.\n"
             "RNMF, RNTF and SRNTF show the low-rank and the sparse part, and each microphone's speech gain."
         )

@@ -213,7 +213,9 @@ class Project(QObject):
         if same := next((old for old in self.results if old.made_from == result.made_from), None):
             seconds = result.saved.seconds or same.saved.seconds
             result = _named(result, same.saved.name, seconds)
-            result = replace(result, insight=result.insight or same.insight)
+            if not result.insight:
+                saved = result.saved.model_copy(update={"history": same.saved.history})
+                result = replace(result, saved=saved, insight=same.insight)
             self._swap(same, result)
             # Its separated outputs stay in use if its insight does.
             if result.insight is not same.insight:

@@ -26,14 +26,14 @@ class Scratch:
         threading.Thread(target=_remove_orphans, args=(parent,), daemon=True).start()
 
     def discard(self, results: Iterable[Path]) -> None:
-        """Remove those of these results that lie here, with their separated outputs."""
+        """Remove those of these results that lie here, with their separated outputs and histories."""
         stems = [result.stem for result in results if result.parent == self.folder]
         timer = threading.Timer(_LINGER_SECONDS, self._discard, (stems,))
         timer.daemon = True
         timer.start()
 
     def _discard(self, stems: list[str]) -> None:
-        for file in (file for stem in stems for file in self.folder.glob(f"{stem}*.wav")):
+        for file in (file for stem in stems for file in self.folder.glob(f"{stem}*")):
             with suppress(OSError):
                 file.unlink()
 

@@ -59,7 +59,8 @@ def views(setup: Setup, piece: Piece, fit: Fit) -> dict[str, Array]:
         )
         patterns -= patterns.max(1, keepdims=True)
         shown["Beam"] = _on_piece(piece, patterns[np.searchsorted(course.used, course.places)].T)
-        shown |= {"Direction": np.array([turns.degrees, turns.talking], np.float32), "Voices": turns.voices}
+        shown["Direction"] = np.array([turns.degrees, turns.talking], np.float32)
+        shown["Voices"] = turns.voices + piece.survey.strangers
     return shown
 
 
