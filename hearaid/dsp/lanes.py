@@ -69,7 +69,7 @@ def _unpack(context: Any, builder: Any, kind: Any, value: Any, rows: int = 1) ->
 
 
 def _pointers(context: Any, builder: Any, signature: Any, arguments: Any, count: int, element: Any) -> list[Any]:
-    """Pointers to `count` consecutive elements from arguments[0][arguments[1]] on."""
+    """Pointers to `count` elements from arguments[0][arguments[1]] on. A fourth argument is the step between them."""
     kind, index_kind = signature.args[:2]
     if kind.dtype != types.float32 or kind.layout != "C":
         raise TypeError("lanes need a C-contiguous float32 array")
@@ -78,7 +78,8 @@ def _pointers(context: Any, builder: Any, signature: Any, arguments: Any, count:
     index = [context.cast(builder, entry, given, types.intp) for entry, given in zip(index, index_kind, strict=True)]
     index += [cgutils.intp_t(0)] * (kind.ndim - len(index))
     first = builder.bitcast(cgutils.get_item_pointer(context, builder, kind, array, index), element.as_pointer())
-    return [builder.gep(first, [cgutils.intp_t(step)]) for step in range(count)]
+    step = arguments[3] if len(arguments) > 3 else cgutils.intp_t(1)
+    return [builder.gep(first, [builder.mul(step, cgutils.intp_t(row))]) for row in range(count)]
 
 
 def _loader(rows: int) -> Callable[..., Any]:
@@ -123,15 +124,21 @@ def load_rows(_: Any, array: Any, index: Any, rows: Any) -> Any:
     return Lanes(len(rows))(array, index, rows), _loader(len(rows))
 
 
+def _splatted(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    pointers = _pointers(context, builder, signature, arguments, signature.return_type.rows, ir.FloatType())
+    return cgutils.pack_array(builder, [_splat(builder, builder.load(pointer)) for pointer in pointers])
+
+
 @intrinsic
 def splat_rows(_: Any, array: Any, index: Any, rows: Any) -> Any:
     """len(rows) consecutive floats from array[index] on, each repeated along its own row."""
+    return Lanes(len(rows))(array, index, rows), _splatted
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointers = _pointers(context, builder, signature, arguments, len(rows), ir.FloatType())
-        return cgutils.pack_array(builder, [_splat(builder, builder.load(pointer)) for pointer in pointers])
 
-    return Lanes(len(rows))(array, index, rows), generate
+@intrinsic
+def splat_every(_: Any, array: Any, index: Any, rows: Any, step: Any) -> Any:
+    """As `splat_rows`, of floats that lie `step` apart."""
+    return Lanes(len(rows))(array, index, rows, types.intp), _splatted
 
 
 @intrinsic
@@ -139,16 +146,23 @@ def zero_rows(_: Any, rows: Any) -> Any:
     return Lanes(len(rows))(rows), lambda *_: ir.ArrayType(_VECTOR, len(rows))(None)
 
 
+def _stored(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    kind = signature.args[2]
+    pointers = _pointers(context, builder, signature, arguments, kind.rows, _VECTOR)
+    for row, pointer in zip(_unpack(context, builder, kind, arguments[2]), pointers, strict=True):
+        builder.store(row, pointer, align=4)
+
+
 @intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Write the rows of `value` from array[index] on."""
+    return types.none(array, index, value), _stored
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointers = _pointers(context, builder, signature, arguments, value.rows, _VECTOR)
-        for row, pointer in zip(_unpack(context, builder, value, arguments[2]), pointers, strict=True):
-            builder.store(row, pointer, align=4)
 
-    return types.none(array, index, value), generate
+@intrinsic
+def store_every(_: Any, array: Any, index: Any, value: Any, step: Any) -> Any:
+    """As `store`, to rows that lie `step` apart."""
+    return types.none(array, index, value, types.intp), _stored
 
 
 @intrinsic

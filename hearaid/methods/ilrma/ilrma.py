@@ -6,6 +6,7 @@ Spectra are (bins, channels, frames) and should be sphered. Bases are (sources, 
 
 import threading
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -42,12 +43,15 @@ class Ilrma:
         self._counted.flat[: self._bin_count] = 1
         self._T = aligned(self.sources, blocks, len(self._rank), LANES)
         self._T[:] = _blocks(np.maximum(bases, LEAST).swapaxes(0, 1)).swapaxes(0, 1)
-        self._V = np.ones((self.sources, len(self._rank), padded), np.float32)
-        self._V[:, :, : self._frames] = np.maximum(activations, LEAST)
+        filled = np.pad(np.maximum(activations, LEAST), ((0, 0), (0, 0), (0, padded - self._frames)), "edge")
+        self._V = filled.reshape(self.sources, len(self._rank), -1, RUN).swapaxes(1, 2).astype(np.float32, "C")
+        self._S = aligned(self.sources, blocks, 2, len(self._rank), LANES)
+        self._summed: list[Ilrma | None] = []
+        """Once a step has left the sums for the next, the noise model that it had."""
         self._W = aligned(blocks, self.sources, self.sources, 2, LANES)
         self._W[:, :, :, 0] = np.eye(self.sources)[:, :, None]
         self._Y = aligned(blocks, self.sources, 2, padded, LANES)
-        self._P = aligned(self.sources, blocks, padded, LANES)
+        self._P = aligned(blocks, self.sources, padded, LANES)
         spectra = np.ascontiguousarray(spectra, np.complex64)
         spread(lambda *span: arrange(self._Y, self._P, spectra, floor, *span), blocks)
 
@@ -62,7 +66,7 @@ class Ilrma:
 
     @property
     def activations(self) -> Array:
-        return self._V[:, :, : self._frames].copy()
+        return np.concatenate(self._V.swapaxes(0, 1), axis=2)[:, :, : self._frames]
 
     def step(self, *, fixed: int = 0, noise: "Ilrma | None" = None) -> None:
         """One iteration, which lowers (9). The first `fixed` sources keep their bases.
@@ -70,23 +74,26 @@ class Ilrma:
         With `noise`, that model takes this one's bases for all its sources and is updated too, which lowers (19).
         """
         models = [self] if noise is None else [self, noise]
-        shared = (self._P[:0], self._V[:0], 0) if noise is None else (noise._P, noise._V, noise._frames)
+        own = (self._P, self._V, self._S)
+        shared = tuple(each[:0] for each in own) if noise is None else (noise._P, noise._V, noise._S)
 
         def sources(start: int, stop: int) -> None:
-            variables = (self._T, self._P, self._V, self._frames, *shared)
-            update_sources(*variables, fixed, self._counted, self._scratch()[0], self._rank, start, stop)
+            update_sources(self._T, own, shared, fixed, self._counted, self._scratch()[0], self._rank, start, stop)
 
-        def blocks(start: int, stop: int) -> None:
+        def blocks(moving: bool, start: int, stop: int) -> None:
             for model in models:
-                variables = (model._Y, model._W, model._P, self._T, model._V, model._frames)
-                update_demixing(*variables, self._floor, self._rank, model._scratch()[1], start, stop)
+                variables = (model._Y, model._W, self._T, (model._P, model._V, model._S), model._frames)
+                update_demixing(*variables, self._floor, moving, model._scratch()[1], self._rank, start, stop)
 
+        if self._summed != [noise]:
+            spread(partial(blocks, False), len(self._Y))
         spread(sources, self.sources)
-        spread(blocks, len(self._Y))
+        spread(partial(blocks, True), len(self._Y))
+        self._summed = [noise]
 
     def _scratch(self) -> tuple[tuple[Array, ...], ...]:
         if not hasattr(self._local, "scratch"):
-            self._local.scratch = source_scratch(len(self._rank)), spatial_scratch(self.sources)
+            self._local.scratch = source_scratch(len(self._rank)), spatial_scratch(self.sources, self._Y.shape[3])
         return self._local.scratch
 
 

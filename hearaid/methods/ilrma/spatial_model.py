@@ -30,68 +30,58 @@ from hearaid.dsp.lanes import (
     times_conjugate,
     zero_rows,
 )
-from hearaid.methods.ilrma.source_model import RUN, variances
+from hearaid.methods.ilrma.source_model import RUN, STRETCH, fill_weights, sum_for_bases
 
-_TILE_FRAMES = RUN // 3
+_TILE = RUN // 3
 """The frames that are demixed at once."""
-_STRETCH = 4 * RUN
-"""So many frames of all the weights and of two signals fit the first-level cache."""
 _GROUP = 4
-"""The sources whose covariances are summed at once."""
-_TILE, _SOURCES, _COMPLEX, _REAL = (0,) * _TILE_FRAMES, (0,) * _GROUP, (0, 0), (0,)
+"""The sources whose covariances are summed at once. Twice as many where they are real."""
+_FRAMES, _SOURCES, _COMPLEX, _REAL = (0,) * _TILE, (0,) * _GROUP, (0, 0), (0,)
+_TWICE = _SOURCES * 2
 _LEAST_PIVOT = np.float32(1e-6)
 
 
 @inner
-def _weigh(
-    U: Array,
-    totals: Array,
-    weights: Array,
-    products: Array,
-    Y: Array,
-    T: Array,
-    V: Array,
-    frames: int,
-    rank: tuple[int, ...],
-    b: int,
-) -> None:
-    """Fill U, and `totals` with Σ_j 1 / r_n. The first group of sources leaves the `products` for the others."""
-    sources, weights = len(V), ending(weights, (_STRETCH, _GROUP, LANES))
-    U, products, Y = ending(U, (LANES,)), ending(products, (LANES,)), ending(Y, (LANES,))
-    for first in range(0, frames, _STRETCH):
-        count = min(_STRETCH, frames - first)
-        for n in range(sources):
-            for j in range(0, count, RUN):
-                store(products, (j,), 1 / variances(T, V, rank, n, b, first + j))
-            total = load(totals, (n,)) if first else zero_rows(_REAL)
-            for j in range(count):
-                store(weights, (n // _GROUP, j, n % _GROUP), load(products, (j,)))
-                total += load(products, (j,))
-                for part in range(2):
-                    prefetch(Y, (b + 1, n, part, first + j))
+def _weigh(U: Array, totals: Array, products: Array, weights: Array, Y: Array, b: int) -> None:
+    """Fill U, and `totals` with Σ_j 1 / r_n. The first group of sources leaves its `products` for the others."""
+    U, Y, weights = ending(U, (LANES,)), ending(Y, (LANES,)), ending(weights, (LANES,))
+    sources, products = Y.shape[1], ending(products, (2, LANES))
+    for first in range(0, len(weights), STRETCH):
+        count = min(STRETCH, len(weights) - first)
+        for n in range(0, sources, len(_TWICE)):
+            total = load_rows(totals, (n,), _TWICE) if first else zero_rows(_TWICE)
+            for j in range(first, first + count):
+                total += load_rows(weights, (j, n), _TWICE)
             store(totals, (n,), total)
+            for p in range(sources):
+                total = load_rows(U, (p, p, 0, n), _TWICE) if first else zero_rows(_TWICE)
+                for j in range(first, first + count):
+                    re, im = load(Y, (b, p, 0, j)), load(Y, (b, p, 1, j))
+                    total += (re * re + im * im) * load_rows(weights, (j, n), _TWICE)
+                    prefetch(Y, (b + 1, p, 0, 2 * j))
+                store(U, (p, p, 0, n), total)
         for p in range(sources):
-            for q in range(p + 1):
+            for q in range(p):
                 real = load_rows(U, (p, q, 0), _SOURCES) if first else zero_rows(_SOURCES)
                 imag = load_rows(U, (p, q, 1), _SOURCES) if first else zero_rows(_SOURCES)
                 for j in range(count):
                     re, im = load(Y, (b, p, 0, first + j)), load(Y, (b, p, 1, first + j))
                     other_re, other_im = load(Y, (b, q, 0, first + j)), load(Y, (b, q, 1, first + j))
                     along, across = re * other_re + im * other_im, im * other_re - re * other_im
-                    weight = load_rows(weights, (0, j), _SOURCES)
+                    weight = load_rows(weights, (first + j,), _SOURCES)
                     real += along * weight
                     imag += across * weight
-                    store(products, (2 * j,), along)
-                    store(products, (2 * j + 1,), across)
+                    store(products, (j, 0), along)
+                    store(products, (j, 1), across)
                 store(U, (p, q, 0), real)
                 store(U, (p, q, 1), imag)
                 for n in range(_GROUP, sources, _GROUP):
                     real = load_rows(U, (p, q, 0, n), _SOURCES) if first else zero_rows(_SOURCES)
                     imag = load_rows(U, (p, q, 1, n), _SOURCES) if first else zero_rows(_SOURCES)
                     for j in range(count):
-                        weight = load_rows(weights, (n // _GROUP, j), _SOURCES)
-                        real += load(products, (2 * j,)) * weight
-                        imag += load(products, (2 * j + 1,)) * weight
+                        weight = load_rows(weights, (first + j, n), _SOURCES)
+                        real += load(products, (j, 0)) * weight
+                        imag += load(products, (j, 1)) * weight
                     store(U, (p, q, 0, n), real)
                     store(U, (p, q, 1, n), imag)
 
@@ -166,7 +156,7 @@ def _demix(
 ) -> None:
     """y ← G y, with G in work[0], and P ← |y|² + floor ‖w‖². `G` is scratch for it as a real matrix."""
     sources, Y, P = W.shape[1], ending(Y, (LANES,)), ending(P, (LANES,))
-    before, G = ending(before, (_TILE_FRAMES, LANES)), ending(G, (2, LANES))
+    before, G = ending(before, (_TILE, LANES)), ending(G, (2, LANES))
     for n in range(sources):
         length = zero_rows(_REAL)
         for m in range(sources):
@@ -176,55 +166,61 @@ def _demix(
             store(G, (n, 2 * m + 1, 0), 0 - load(work, (0, n, m, 1)))
             store(G, (n, 2 * m + 1, 1), load(work, (0, n, m, 0)))
         store(totals, (n,), length * floor)
-    for j in range(0, Y.shape[3], _TILE_FRAMES):
+    for j in range(0, Y.shape[3], _TILE):
         for m in range(sources):
             for part in range(2):
-                store(before, (2 * m + part,), load_rows(Y, (b, m, part, j), _TILE))
+                store(before, (2 * m + part,), load_rows(Y, (b, m, part, j), _FRAMES))
         for n in range(sources):
-            for frame in range(0, _TILE_FRAMES, LINE):
-                prefetch(P, (n, b, j + 2 * _TILE_FRAMES + frame))
-            real = imag = zero_rows(_TILE)
+            for frame in range(0, _TILE, LINE):
+                prefetch(P, (b, n, j + 2 * _TILE + frame))
+            real = imag = zero_rows(_FRAMES)
             for m in range(2 * sources):
-                y = load_rows(before, (m,), _TILE)
+                y = load_rows(before, (m,), _FRAMES)
                 real += load(G, (n, m, 0)) * y
                 imag += load(G, (n, m, 1)) * y
             store(Y, (b, n, 0, j), real)
             store(Y, (b, n, 1, j), imag)
-            store(P, (n, b, j), load(totals, (n,)) + real * real + imag * imag)
+            store(P, (b, n, j), load(totals, (n,)) + real * real + imag * imag)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def update_demixing(
     Y: Array,
     W: Array,
-    P: Array,
     T: Array,
-    V: Array,
+    model: tuple[Array, Array, Array],
     frames: int,
     floor: float,
-    rank: tuple[int, ...],
+    moving: bool,
     scratch: tuple[Array, ...],
+    rank: tuple[int, ...],
     start: int,
     stop: int,
 ) -> None:
-    """One sweep of iterative projection over the blocks from `start` to `stop`. It updates Y, W and P."""
-    U, totals, weights, products, work, before, G = scratch
+    """One sweep of iterative projection over the blocks from `start` to `stop`. It updates Y, W and P if `moving`.
+
+    It then fills S, while the block is in the cache. `model` is P, V and S.
+    """
+    (P, V, S), (U, totals, weights, products, work, before, G) = model, scratch
     for b in range(start, stop):
-        _weigh(U, totals, weights, products, Y, T, V, frames, rank, b)
-        _project(work, U, totals, W, floor, frames, b)
-        _demix(Y, P, before, G, totals, work, W, floor, b)
+        fill_weights(weights, T, V, frames, rank, b)
+        if moving:
+            _weigh(U, totals, products, weights, Y, b)
+            _project(work, U, totals, W, floor, frames, b)
+            _demix(Y, P, before, G, totals, work, W, floor, b)
+        sum_for_bases(S, weights, P, V, rank, b)
 
 
-def spatial_scratch(sources: int) -> tuple[Array, ...]:
+def spatial_scratch(sources: int, frames: int) -> tuple[Array, ...]:
     """What one thread of `update_demixing` works in."""
-    groups = -(-sources // _GROUP)
+    padded = -(-sources // len(_TWICE)) * len(_TWICE)
     return (
-        aligned(sources, sources, 2, groups * _GROUP, LANES),
-        aligned(sources, LANES),
-        aligned(groups, _STRETCH, _GROUP, LANES),
-        aligned(2 * _STRETCH, LANES),
+        aligned(sources, sources, 2, padded, LANES),
+        aligned(padded, LANES),
+        aligned(frames, padded, LANES),
+        aligned(STRETCH, 2, LANES),
         aligned(5, sources, sources, 2, LANES),
-        aligned(2 * sources, _TILE_FRAMES, LANES),
+        aligned(2 * sources, _TILE, LANES),
         aligned(sources, 2 * sources, 2, LANES),
     )
 
@@ -241,4 +237,4 @@ def arrange(Y: Array, P: Array, spectra: Array, floor: float, start: int, stop: 
                     y = spectra[i if i < bins else bins - 1, n, j]
                     Y[b, n, 0, j, lane] = y.real
                     Y[b, n, 1, j, lane] = y.imag
-                    P[n, b, j, lane] = y.real * y.real + y.imag * y.imag + floor
+                    P[b, n, j, lane] = y.real * y.real + y.imag * y.imag + floor
