@@ -88,12 +88,12 @@ def test_microphone_that_dies_half_way_is_replaced_from_there(spy):
     assert "left front" in result.report["warnings"][0]
 
 
-@pytest.mark.parametrize(("method", "channels"), [("ilrma", [0, 0]), ("auto", [0])])
-def test_one_microphone_goes_to_rnmf(method, channels):
+@pytest.mark.parametrize(("method", "channels", "path"), [("ilrma", [0, 0], "rnmf"), ("auto", [0], "speech model")])
+def test_one_microphone_goes_to_a_single_channel_method(method, channels, path):
     result = hearaid.enhance(scene().mixture[:RATE, channels], RATE, method=method, **QUICK)
     assert result.audio.any()
-    assert result.report["path"] == "rnmf"
-    assert "bases_used" in result.report
+    assert result.report["path"] == path
+    assert ("bases_used" in result.report) == (path == "rnmf")
 
 
 def test_delays_that_contradict_the_layout_are_reported_with_one_that_fits(spy):

@@ -16,6 +16,7 @@ from hearaid.methods.registry import METHODS
 from hearaid.metrics.scores import sdr
 from hearaid.offline.pieces import cut, joined_reports
 from tests.files.sounds import QUICK, RATE, error_db, hiss, scene, shared_hiss
+from tests.fitting.spectra import third_octave_gains
 
 
 @given(st.floats(0.001, 4000), st.floats(2, 30))
@@ -148,7 +149,8 @@ def test_audiogram_amplifies_only_the_ear_with_a_loss(spy, tmp_path):
     result = hearaid.enhance(mixture, RATE, audiogram=tmp_path / "loss.csv")
     audio = result.audio * 10 ** ((result.report["output_full_scale_db"] - 100) / 20)
     assert audio[:, 0].std() > 3 * mixture[:, 0].std()
-    assert error_db(audio[:, 1], mixture[:, 1]) < -40
+    # Both ears get one phase, which keeps the ITD. So it is the right ear's spectrum that stays, not its waveform.
+    assert np.abs(third_octave_gains(mixture, audio)[1]).max() < 1
 
 
 def test_progress_rises_to_one_and_can_cancel(spy, tmp_path):

@@ -99,7 +99,8 @@ def test_the_report_names_what_auto_found_and_left_out(user, scene, tmp_path):
     user.open(written(tmp_path / "broken.wav", audio))
     user.pick(user.screen.controls.method, "Auto")
     user.focus(user.screen.controls.strength)
-    user.press("Home")
+    for _ in range(15):
+        user.press("Left")
     user.click(user.screen.controls.favour)
     user.type(user.screen.controls.direction, "-15")
     result, report = user.process(), user.screen.report
