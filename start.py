@@ -24,6 +24,8 @@ def main() -> "int | str":
     uv = installed_uv()
     if not uv:
         return "uv could not be installed. It needs pip and a connection to the package index."
+    # Containers often set this. Without bytecode, each of our processes would compile SciPy and Numba anew.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     command = [uv, "run", "--project", str(ROOT), *(sys.argv[1:] or ["hearaid"])]
     if os.name != "nt":
         os.execv(uv, command)
