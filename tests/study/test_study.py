@@ -14,6 +14,7 @@ from hearaid.cli.main import main
 from hearaid.study import statistics
 from hearaid.study.tables import as_latex, as_markdown
 from hearaid.workbench.table import Row
+from tests.live.jack_rig import ended, wait_until
 
 MEAN, COUNTED, CRASHING = (f"tests.study.methods:{name}" for name in ("mean", "counted", "crashing"))
 QUICK = ("--metrics", "si-sdr", "--jobs", "1")
@@ -108,7 +109,7 @@ def test_a_killed_study_leaves_no_process_and_goes_on(scene, tmp_path, monkeypat
         children = psutil.Process(process.pid).children()
         process.kill()
     assert len(children) >= 2
-    assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(children, 1)[1])
+    wait_until(lambda: all(map(ended, children)), 60)
     calls.write_text("")
     assert len(run(*words, "--jobs", 1)["rows"]) == 40
     assert 0 < len(calls.read_text()) < 20
