@@ -4,9 +4,19 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from hearaid.children import cores
+
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_xdist_auto_num_workers(config):
+    """Only the whole suite repays the workers' start. It gets one more than the cores, since many tests wait for sound.
+
+    JACK has room for eight servers.
+    """
+    return 0 if config.args_source == pytest.Config.ArgsSource.ARGS else min(cores() + 1, 6)
 
 
 @pytest.fixture(autouse=True)
