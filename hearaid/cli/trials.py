@@ -9,7 +9,7 @@ from hearaid.errors import Cancelled, InputError
 from hearaid.settings.presets import load_settings
 from hearaid.workbench.detached_player import DetachedPlayer
 from hearaid.workbench.listening_tests.sitting import GRADES, LETTERS, Sitting, Trial
-from hearaid.workbench.playlist import Controls
+from hearaid.workbench.playlist import PlayerControls
 
 if TYPE_CHECKING:
     from hearaid.fitting.audiogram import Audiogram
@@ -22,7 +22,7 @@ def take(folder: Path, code: str, audiogram: "Audiogram | None") -> None:
     sitting = Sitting(folder, code)
     mushra = sitting.test.kind == "mushra"
     print(sitting.question, *[f"{_SCALE}.", _KEYS] * mushra, "Ctrl+C stops; each answer is saved at once.", sep="\n")
-    with closing(DetachedPlayer(Controls(load_settings().fitting, audiogram))) as player:
+    with closing(DetachedPlayer(PlayerControls(load_settings().fitting, audiogram))) as player:
         _ask("Put on the headphones, and press Enter. ")
         while trial := sitting.trial:
             print(trial.title, flush=True)
