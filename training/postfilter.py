@@ -24,6 +24,7 @@ from hearaid.live.chain.postfilter import (
     REACH,
     WHOLE,
     Weights,
+    trained_weights,
 )
 from hearaid.live.chain.snapshot import GAIN_DELAY
 from hearaid.storage import atomic
@@ -55,7 +56,7 @@ class Network(nn.Module):
         self.change = nn.Parameter(torch.zeros(BANDS, BINS, 2))
         ideal = np.array([np.digitize(np.arange(BINS), EDGES) - 1 == band for band in range(BANDS)])
         taper = np.concatenate([np.hanning(2 * GAIN_DELAY + 3)[1 : GAIN_DELAY + 1], np.hanning(129)[64:]])
-        self.start = torch.zeros(BANDS, GAIN_TAPS)
+        self.start = nn.Buffer(torch.zeros(BANDS, GAIN_TAPS))
         self.start[:, : len(taper)] = torch.tensor(np.roll(np.fft.irfft(ideal), GAIN_DELAY, 1)[:, : len(taper)] * taper)
         # Each band's filter changes only near its own frequencies.
         distance = abs(np.arange(BINS) - (EDGES[:-1] + EDGES[1:] - 1)[:, None] / 2) / (np.diff(EDGES)[:, None] / 2 + 3)
@@ -93,6 +94,19 @@ class Network(nn.Module):
         rising = torch.arange(1, HOP + 1) / HOP
         coming, going = (made * torch.cat([rising, 1 - rising])).split(HOP, 2)
         return (coming[:, 1:] + going[:, :-1]).flatten(1)
+
+    @torch.no_grad()
+    def take(self, weights: Weights) -> None:
+        """The reverse of `weights`."""
+        encoder, whole, context, nearby, places, narrow, gains, basis = map(torch.tensor, weights)
+        affine = (self.encoder, encoder), (self.context, context), (self.nearby, nearby), (self.gains, gains)
+        for layer, matrix in affine:
+            layer.weight[:], layer.bias[:] = matrix[:-1].T, matrix[-1]
+        for lstm, matrix in ((self.whole, whole), (self.narrow, narrow)):
+            given, last, bias, other = lstm.parameters()
+            given[:], last[:] = matrix[:-1].T.split(lstm.input_size, 1)
+            bias[:], other[:] = matrix[-1], 0
+        self.places[:], self.start[:] = places.flatten(), basis.flip(1)
 
     @torch.no_grad()
     def weights(self) -> Weights:
@@ -192,9 +206,9 @@ def main() -> None:
         __doc__,
         Path(hearaid.live.chain.postfilter.__file__).with_suffix(".npz"),
         example,
-        steps=8000,
-        examples=1100,
-        first=0.42,
+        steps=4000,
+        examples=800,
+        first=0.3,
     )
     network, streams = Network(), Streams(run)
 
@@ -211,7 +225,7 @@ def main() -> None:
         with atomic(path) as scratch:
             np.savez(scratch, **{name: each.copy() for name, each in network.weights()._asdict().items()})
 
-    run.train(network, step, export, peak_rate=4e-3)
+    run.train(network, lambda: network.take(trained_weights()), step, export, peak_rate=4e-3)
 
 
 if __name__ == "__main__":

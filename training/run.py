@@ -36,6 +36,7 @@ class Run(Generic[Example]):
         parser.add_argument("--examples", type=int, default=examples)
         parser.add_argument("--output", type=Path, default=shipped)
         parser.add_argument("--only-examples", action="store_true", help="make them, for a run on another core")
+        parser.add_argument("--fresh", action="store_true", help="start from random weights, not the shipped ones")
         self._options, self._make, self._folder = parser.parse_args(), make, WORK / shipped.stem
         self._folder.mkdir(parents=True, exist_ok=True)
         self._examples: dict[int, Example] = {}
@@ -69,19 +70,24 @@ class Run(Generic[Example]):
     def train(
         self,
         network: nn.Module,
+        start: Callable[[], None],
         step: Callable[[], tuple[Tensor, dict[str, Tensor]]],
         export: Callable[[Path], None],
         peak_rate: float,
     ) -> None:
-        """`step` gives the loss of a new batch, and figures to report."""
+        """`start` loads the shipped weights. `step` gives the loss of a new batch, and figures to report."""
         checkpoint, steps = self._folder / "checkpoint.pt", self._options.steps
         saved = torch.load(checkpoint) if checkpoint.exists() else None
         if saved:
             network.load_state_dict(saved["network"])
+        elif not self._options.fresh:
+            start()
         if self._options.only_examples:
             for number in range(self._options.examples):
                 self._example(number)
             return
+        # Trained weights need only half the rate.
+        peak_rate /= 1 if self._options.fresh else 2
         optimiser, history = Optimiser(network), []
         if saved:
             self.step, self.rng = saved["step"], np.random.default_rng(saved["step"])

@@ -17,7 +17,7 @@ _OVER_MINIMUM = 30.0
 
 def steering_loading(hertz: Array) -> Array:
     """Diagonal loading for the error of a steering vector, which grows as a head departs from a sphere."""
-    return 3e-4 + 8e-3 * (hertz / 2000) ** 2
+    return 6e-5 + 2e-3 * (hertz / 2000) ** 2
 
 
 class NoiseCovariance:

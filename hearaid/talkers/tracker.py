@@ -54,6 +54,8 @@ class Track:
     """(bins, frames): the chance that a partner's or the wearer's voice rules there."""
     strangers: Array
     """(DEGREES, frames): where a voice from outside the sector stands out."""
+    powers: Array
+    """(bins, frames): of the beam's output."""
 
 
 @dataclass(frozen=True)
@@ -185,8 +187,8 @@ class Tracker:
         if wearer[-1] < 0.5:
             self.aim = self._aim(float(degrees[-1]))
         near = apart(degrees, self.aim.degrees) < 7
-        presence = self._learn(spectra, white, stranger, talking, wearer, sure * near)
-        return Track(degrees, talking, wearer, evidence, peaks, presence, strangers)
+        presence, powers = self._learn(spectra, white, stranger, talking, wearer, sure * near)
+        return Track(degrees, talking, wearer, evidence, peaks, presence, strangers, powers)
 
     def _peaks(self, spectra: Spectra) -> Array:
         """The level at the ears in dB, held from syllable to syllable."""
@@ -213,7 +215,7 @@ class Tracker:
 
     def _learn(
         self, spectra: Spectra, white: Spectra, stranger: Array, talking: Array, wearer: Array, sure: Array
-    ) -> Array:
+    ) -> tuple[Array, Array]:
         """Give each point to the noise or to the head model, as far as the beam finds a voice there."""
         aim = self.aim
         output = (aim.weights[:, None].conj() @ spectra)[:, 0]
@@ -235,4 +237,4 @@ class Tracker:
         # The noise in those points pulls x y* / |y|² towards its own R w / wᴴ R w.
         sums -= (leak / noise - aim.steering) * (counts / np.maximum(local, 1.5)).sum(1, keepdims=True)
         self.head.learn(aim.degrees, sums, counts.sum(1))
-        return presence
+        return presence, heard

@@ -8,6 +8,7 @@ from hearaid.array.layout import Layout
 from hearaid.array.steering import STFT
 from hearaid.arrays import RATE, Array, Audio, power
 from hearaid.live.chain.bands import BINS, SIZE
+from hearaid.live.chain.long_term import LongTermGain
 from hearaid.live.chain.snapshot import FILTER_DELAY, TAPS, Analysis, Snapshot
 from hearaid.settings.schema import Settings
 from hearaid.talkers.sector import apart
@@ -33,6 +34,7 @@ class Beamformer:
         self._waiting = np.zeros((0, len(layout)), np.float32)
         self.track: Track | None = None
         self._usual = self._motion = 0.0
+        self._long_term = LongTermGain()
         self.calibrate(noise)
 
     def calibrate(self, noise: Audio | None) -> None:
@@ -48,6 +50,7 @@ class Beamformer:
         self._waiting = self._waiting[((len(self._waiting) - STFT.size) // STFT.hop + 1) * STFT.hop :]
         for first in range(0, spectra.shape[2], _MOST_FRAMES):
             self.track = self.tracker.update(spectra[..., first : first + _MOST_FRAMES])
+            self._long_term.observe(self.track.powers, self.track.presence, self.track.talking)
             step = self.track.talking.sum() * STFT.hop / RATE / _MOTION_SECONDS
             self._usual += 4 * step * (self.tracker.aim.degrees - self._usual)
             self._motion += step * (min(float(apart(self.track.degrees[-1], self._usual)), 15) - self._motion)
@@ -55,7 +58,7 @@ class Beamformer:
 
     def snapshot(self) -> Snapshot:
         aim = self.tracker.aim
-        responses = aim.steering.T[self._ears, None] * (aim.weights.T.conj() * _DELAY)
+        responses = aim.steering.T[self._ears, None] * (aim.weights.T.conj() * (_DELAY * self._long_term.response()))
         taps = np.zeros((2, self._count, TAPS), np.float32)
         taps[:, self.channels] = scipy.fft.irfft(responses)[..., :TAPS] * _TAPER
         left, right = (self.channels[ear] for ear in self._ears)
