@@ -206,8 +206,8 @@ def main() -> None:
         __doc__,
         Path(hearaid.live.chain.postfilter.__file__).with_suffix(".npz"),
         example,
-        steps=4000,
-        examples=800,
+        steps=3000,
+        examples=600,
         first=0.3,
     )
     network, streams = Network(), Streams(run)

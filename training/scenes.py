@@ -24,7 +24,7 @@ SITUATIONS: dict[Situation, float] = {
     "machine": 0.06,
     "steady": 0.03,
 }
-SCENES = 616
+SCENES, STILL_SECONDS = 616, 9
 _ARRAYS, _ARRAY_CHANCES = zip(
     ((0, 1, 2, 3, 4, 5), 0.42),
     ((0, 1, 2, 3, 4, 5, 6, 7), 0.17),
@@ -118,7 +118,7 @@ def _spec(kind: str, rng: np.random.Generator) -> SceneSpec:
         shaded = tuple(rng.permutation([1, 2, 4, 5, 6, 7])[: rng.integers(5)])
         situation = "machine" if rng.random() < 0.7 else "recorded"
         return draw_scene(seed, situation, seconds=4, sway=rng.uniform(0.05, 0.25), shaded=shaded, **room)
-    spec = draw_scene(seed, situation, seconds=9, **room)
+    spec = draw_scene(seed, situation, seconds=STILL_SECONDS, **room)
     if rng.random() < 0.25:
         begin = rng.uniform(0, 4)
         talker = spec.talkers[0].model_copy(update={"spans": ((begin, begin + rng.uniform(3, 6)),)})

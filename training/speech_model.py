@@ -1,10 +1,4 @@
-"""Train the speech model of `auto`: `uv run --group training python -m training.speech_model`.
-
-It starts from the weights of release 0.1.0, which that release's script of the same name trained on still scenes.
-"""
-
-import subprocess
-from pathlib import Path
+"""Train the speech model of `auto`: `uv run --group training python -m training.speech_model`."""
 
 import numpy as np
 import onnx
@@ -20,12 +14,11 @@ from training.run import Run
 from training.speech_model_examples import example
 
 BATCH, FRAMES = 8, 96
-_START = "84cfdc2:hearaid/methods/auto/speech_model.onnx"
 
 
 def _start(network: Network) -> None:
-    stored = subprocess.run(["git", "show", _START], cwd=Path(__file__).parent, capture_output=True, check=True).stdout
-    graph = onnx.load_from_string(stored).graph
+    """From the shipped weights."""
+    graph = onnx.load(WEIGHTS).graph
     values = {each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in graph.initializer}
     weights = [values[name] for node in graph.node if node.op_type.startswith("Conv") for name in node.input[1:]]
     with torch.no_grad():
@@ -56,10 +49,9 @@ def main() -> None:
         features, products, share = (torch.from_numpy(np.array(each)).float() for each in zip(*crops, strict=True))
         return loss(logits(features), products, share)
 
-    run = Run(__doc__, WEIGHTS, lambda number: example(number, model), steps=5000, examples=540, first=0.05, window=0.3)
+    run = Run(__doc__, WEIGHTS, lambda number: example(number, model), steps=3000, examples=600, first=0.05, window=0.4)
     network = Network().to(memory_format=torch.channels_last)
-    _start(network)
-    run.train(network, step, lambda path: export(network, path), peak_rate=1e-3)
+    run.train(network, lambda: _start(network), step, lambda path: export(network, path), peak_rate=2e-3)
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ _NMF = Declaration(
 
 BUILT_IN = {
     "auto": Declaration(
-        make="hearaid.methods.auto.method:AutoMethod",
+        make="hearaid.methods.composed:auto",
         live="hearaid.live.chain.beamformer:Beamformer",
         title="Auto",
         heard_live="a beamformer that follows the talker, then a learned post-filter",

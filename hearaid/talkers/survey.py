@@ -14,7 +14,7 @@ from hearaid.talkers.tracker import Tracker
 
 _BLOCK = 32
 _FEWEST_FRAMES = 16
-_QUIET_SHARE = 0.35
+QUIET_SHARE = 0.35
 _PARTNERS, _SPREAD_DB = 0.25, 2.0
 """A quantile of the peaks of all talk, and how far the mean of a partner's lies above it."""
 
@@ -106,7 +106,7 @@ def audible(spectra: Array) -> Array:
 def quiet_frames(spectra: Array, among: Array) -> Array:
     """Those of the marked frames that best stand in for a calibration."""
     level = uniform_filter1d(np.log(power(spectra[: len(spectra) // 2]).sum(1) + 1e-30).mean(0), 3)
-    return among & (level <= np.quantile(level[among], _QUIET_SHARE))
+    return among & (level <= np.quantile(level[among], QUIET_SHARE))
 
 
 def spans(marked: Array, shortest: float = 0.0) -> list[list[float]]:

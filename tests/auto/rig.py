@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from hearaid.methods.auto.method import AutoMethod
 from hearaid.methods.base import Monitor, Setup
+from hearaid.methods.composed import auto
 from hearaid.metrics.scores import sdr
 from hearaid.scenes.demo import demo_voices
 from hearaid.scenes.draw import draw_scene
@@ -28,7 +28,7 @@ def scene(situation="crowd", talkers=((10, 0, 99),), speaks=(), turn=None, seed=
 def method(heard, noise="own", channels=slice(None), **settings):
     noise = heard.calibration if isinstance(noise, str) else noise
     layout = heard.layout.keep(np.arange(len(heard.layout))[channels])
-    return AutoMethod(Setup(load_settings(**settings), layout, None if noise is None else noise[:, channels]))
+    return auto(Setup(load_settings(**settings), layout, None if noise is None else noise[:, channels]))
 
 
 def run(heard, noise="own", channels=slice(None), **settings):

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hearaid.array.layouts import array_layout
-from hearaid.methods.auto.method import AutoMethod
 from hearaid.methods.base import Monitor, Setup
+from hearaid.methods.composed import auto
 from hearaid.metrics.cues import cue_errors
 from hearaid.metrics.scores import estoi
 from hearaid.settings.presets import load_settings
@@ -113,6 +113,6 @@ def test_odd_input_gives_finite_sound_that_is_no_louder(seed, channels, kind):
         "steps": noise * 10.0 ** -(time // 3000),
     }[kind].astype(np.float32)
     calibration = [None, mixture[::-1] * 1e5, mixture * 0, mixture][seed % 4]
-    audio = AutoMethod(Setup(load_settings(), array_layout(channels), calibration)).process(mixture, Monitor()).audio
+    audio = auto(Setup(load_settings(), array_layout(channels), calibration)).process(mixture, Monitor()).audio
     assert np.isfinite(audio).all()
     assert np.mean(audio**2) <= 1.5 * np.mean(mixture[:, 0] ** 2)

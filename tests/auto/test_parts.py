@@ -3,7 +3,7 @@ import scipy.linalg
 
 from hearaid.dsp.covariance import covariance, folded_products, unfolded
 from hearaid.methods.auto import beamformer, speech_model
-from hearaid.methods.auto.beamformer import Head, Weights, split
+from hearaid.methods.auto.beamformer import Head, Weights, gev_beams
 from hearaid.methods.auto.course import Course
 from hearaid.methods.auto.features import FEATURES
 from hearaid.methods.auto.field import Field
@@ -24,8 +24,9 @@ def test_the_first_beam_is_the_leading_generalised_eigenvector_and_the_parts_add
     monkeypatch.setattr(beamformer, "_STEERING_LOADING", np.full(6, 1e-3))
     spectra, field = _field()
     late, ones = np.tile(np.arange(300) >= 150, (6, 1)).astype(np.float32), np.ones((6, 73, 4), np.complex64)
-    course = Course(np.full(300, 36), late[0], 0 * late[0], 150)
-    found = split(field, course, Head(ones, ones, np.arange(4)), Weights(late, 1 - late, 1 + 0 * late), 0)
+    course = Course(np.full(300, 36), late[0], 0 * late[0], late, 150, np.array([36]))
+    beams = gev_beams(field, course, Head(ones, ones, np.arange(4)), Weights(late, 1 - late, 1 + 0 * late), 0)
+    found = beams.split(field, course)
     for x, powers in zip(spectra.astype(complex), found.powers[0], strict=True):
         talker, noise = (x[:, part] @ x[:, part].conj().T / 150 for part in (slice(150, None), slice(150)))
         exact = abs(scipy.linalg.eigh(talker, noise)[1][:, -1].conj() @ x)

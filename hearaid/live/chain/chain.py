@@ -11,6 +11,7 @@ from hearaid.array.layout import Layout
 from hearaid.arrays import RATE, Array, Audio
 from hearaid.audio.source import MAX_CHANNELS, MAX_RATE, MIN_RATE
 from hearaid.dsp.streaming import LONGEST_BLOCK, LOUDEST, Delay, Resampler
+from hearaid.dsp.strength import room_gain
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import Levels
@@ -20,7 +21,7 @@ from hearaid.live.chain.model_gain import ModelGain
 from hearaid.live.chain.output import Output
 from hearaid.live.chain.postfilter import PostFilter
 from hearaid.live.chain.remote import NOTICE, PhoneFeed, RemoteMicrophone
-from hearaid.live.chain.snapshot import CORE_DELAY, FILTER_DELAY, Passage, Snapshot, strength_floor
+from hearaid.live.chain.snapshot import CORE_DELAY, FILTER_DELAY, Passage, Snapshot
 from hearaid.live.chain.spatial import SpatialFilter
 from hearaid.settings.schema import Settings
 
@@ -39,7 +40,7 @@ class Controls:
 
     @property
     def floor(self) -> float:
-        return 1.0 if self.bypass else strength_floor(self.strength)
+        return 1.0 if self.bypass else room_gain(self.strength)
 
 
 class Chain:

@@ -23,11 +23,6 @@ CUES = 5
 _ENERGY_RANGE = (1e-5, 1e3)
 
 
-def strength_floor(strength: float) -> float:
-    """The share of the unprocessed microphones in the output: all at Strength 0, −26 dB at 0.75, none at 1."""
-    return (1 - min(strength, 1)) ** 2.2 if strength > 0 else 1.0
-
-
 @dataclass(frozen=True)
 class Analysis:
     """What the post-filter needs to weigh the talker against the noise."""

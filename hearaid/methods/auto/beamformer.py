@@ -21,7 +21,7 @@ _AGREEMENT = [(14.0, 3.0), (9.5, 1.0), (5.5, 0.5)]
 _RELATIVE = 0.06
 """The most that the spread may be, as a share of the frequency."""
 _STEPS = 3
-_PRIOR_COUNT, _PRIOR_SNR = 12.0, 4.0
+_PRIOR_COUNT, _PRIOR_SNR = 6.0, 4.0
 """The tracker's own beam counts as so many frames of a talker at this SNR."""
 _STEERING_LOADING = steering_loading(np.linspace(0, RATE / 2, STFT.bins))
 
@@ -47,10 +47,24 @@ class Split:
     """(3, i, j): the mean over each part's beams, in which the noise has unit power."""
     reach: Array
     """(i, j): the first beam's power gain to the ears."""
+
+
+@dataclass(frozen=True)
+class Beams:
+    unroot: Array
+    """(i, m, m): from the field to where the noise is white."""
+    vectors: Array
+    """(i, k, m, 2): the two leading eigenvectors there."""
+    images: Array
+    """(i, ears, m): from there to the ears."""
     noise: Array
     """(i, m): the noise's power at the microphones."""
     weights: Array
     """(i, k, m): the first beams' output is weights · x."""
+
+    def split(self, field: Field, course: Course) -> Split:
+        parts, powers, reach = _applied(field.white, self.unroot, self.vectors, self.images, frames=course.frames)
+        return Split(parts.swapaxes(0, 1), powers.swapaxes(0, 1), reach)
 
 
 @dataclass(frozen=True)
@@ -151,10 +165,7 @@ def _mvdr(colour: Array, steering: Array, loading: Array, *, known: Array) -> Ar
 
 
 @by_bins
-def _listened(
-    white: Spectra, unroot: Array, vectors: Array, images: Array, *, frames: list[Array]
-) -> tuple[Array, ...]:
-    """`images` (i, ears, m) leads to the ears from where the noise is white."""
+def _applied(white: Spectra, unroot: Array, vectors: Array, images: Array, *, frames: list[Array]) -> tuple[Array, ...]:
     even, count = unroot @ white, white.shape[1]
     parts = np.zeros((len(white), 3, 2, white.shape[2]), np.complex64)
     powers, reach = np.zeros((len(white), 3, white.shape[2]), np.float32), np.zeros(white.shape[::2], np.float32)
@@ -171,8 +182,8 @@ def _listened(
     return parts, powers, reach
 
 
-def split(field: Field, course: Course, head: Head, weights: Weights, stage: int) -> Split:
-    frames = [np.flatnonzero(course.places == place) for place in course.used]
+def gev_beams(field: Field, course: Course, head: Head, weights: Weights, stage: int) -> Beams:
+    frames = course.frames
     noise, excess, counts = _statistics(field.white, weights.talker, weights.noise, weights.variance, frames=frames)
     unroot, whiten, colour = _roots(noise, field.whiten, field.colour)
     steering = head.steering[:, course.used]
@@ -185,6 +196,5 @@ def split(field: Field, course: Course, head: Head, weights: Weights, stage: int
         own, broad, counts, whiten, turns, _mvdr(colour, steering, _STEERING_LOADING, known=head.known), pull=pull
     )
     images = colour[:, field.ears].astype(np.complex64)
-    parts, powers, gains = _listened(field.white, unroot, vectors, images, frames=frames)
     noise_powers = (power(colour).sum(2) + TINY).astype(np.float32)
-    return Split(parts.swapaxes(0, 1), powers.swapaxes(0, 1), gains, noise_powers, vectors[..., 0].conj() @ whiten)
+    return Beams(unroot, vectors, images, noise_powers, vectors[..., 0].conj() @ whiten)

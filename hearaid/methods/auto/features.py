@@ -12,7 +12,7 @@ _WIDTHS = {1: 160, 2: 64, 7: 31, 8: 1}
 """How many bands have each width: single bins up to 2.5 kHz, where harmonics matter, then wider ones."""
 BAND_WIDTHS = np.repeat(list(_WIDTHS), list(_WIDTHS.values())).astype(np.float32)
 BAND_OF_BIN = np.repeat(np.arange(len(BAND_WIDTHS)), BAND_WIDTHS.astype(int))
-FEATURES = 17
+FEATURES = 19
 
 
 def pooled(values: Array) -> Array:
@@ -29,16 +29,16 @@ def _levels(heard: Array, noise: Array, ears: list[int]) -> tuple[Array, Array]:
     return (heard[:, ears] / noise[:, ears, None]).mean(1), ((1 / noise / noise.shape[1])[:, None] @ heard)[:, 0]
 
 
-def features(field: Field, split: Split, course: Course) -> Array:
-    """(FEATURES, bands, frames)."""
+def features(field: Field, split: Split, course: Course, noise: Array) -> Array:
+    """(FEATURES, bands, frames). `noise` (bins, channels) is its power at the microphones."""
     first, second, others = map(pooled, split.powers)
-    ears, everywhere = map(pooled, _levels(field.heard, split.noise, field.ears))
+    ears, everywhere = map(pooled, _levels(field.heard, noise, field.ears))
     spectrum, level = pooled(split.reach * split.powers[0]), ears.mean(0)
     # Means over time leave out the wearer, and any loud stretch that would hide the softer partners.
     typical = (1.001 - course.wearer) / np.maximum(level, 4 * np.median(level) + TINY)
     typical /= typical.sum()
     # Where the first beam holds most of the ears' noise, the array has not been able to cancel any.
-    leak = pooled(split.reach / split.noise[:, field.ears].mean(1, keepdims=True))
+    leak = pooled(split.reach / noise[:, field.ears].mean(1, keepdims=True))
     ratios = [first, second, others, ears, everywhere, 10 * spectrum / (spectrum.mean(0) @ typical + TINY), leak]
     ratios += [each @ typical[:, None] for each in (first, second, others)]
     if field.unphased is not None:
@@ -50,4 +50,5 @@ def features(field: Field, split: Split, course: Course) -> Array:
     planes[13] = np.log(np.arange(2, 258)[:, None] / 64)
     planes[14] = np.log(field.white.shape[1] / 5)
     planes[15], planes[16] = course.talking - 0.5, course.motion
+    planes[17], planes[18] = pooled(course.presence.repeat(2, 0)[1:]) - 0.2, course.step - 1
     return planes

@@ -1,6 +1,6 @@
 """The sound field at the microphones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,6 +26,10 @@ class Field:
     ears: list[int]
     unphased: Array | None = None
     """(2, bins, frames): what RNTF makes of the magnitudes, where phase is of no use."""
+
+    def at(self, frames: slice) -> "Field":
+        arrays = {name: getattr(self, name) for name in ("white", "heard", "unphased")}
+        return replace(self, **{name: each[..., frames].copy() for name, each in arrays.items() if each is not None})
 
     @classmethod
     def of(cls, spectra: Spectra, ears: list[int]) -> "Field":

@@ -1,7 +1,7 @@
-"""From the least-squares estimate to what is heard: the talker's own level, and the chosen Strength."""
+"""From the least-squares estimate to what is heard: the talker's own level, and no more removed than is needed."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, uniform_filter1d
+from scipy.ndimage import uniform_filter1d
 
 from hearaid.arrays import Array, Spectra, power
 from hearaid.methods.auto.field import STFT, TINY
@@ -64,12 +64,3 @@ def need(talker: Spectra, heard: Spectra, noise: float | None) -> float:
         noise = 3 * np.quantile(uniform_filter1d(power(heard).mean(1), 5), 0.15, axis=1).mean()
     accounted = min(1.5 * noise / removed, 1)
     return float(np.interp(snr_db, [8, 14, 18, 27], [1, accounted, accounted, 0.15 * accounted]))
-
-
-def at_strength(talker: Spectra, heard: Spectra, strength: float) -> Spectra:
-    """Up to 0.8 less and less of the room is left in. Beyond that, the faint points of the estimate go too."""
-    if strength <= 0.8:
-        room = np.float32(0.7 * (1 - strength / 0.8) ** 2)
-        return talker + room * (heard - talker)
-    share = gaussian_filter1d(power(talker).sum(1) / (power(heard).sum(1) + TINY), 1.0)
-    return talker * (share / (share + 0.1 * (strength - 0.8) + TINY))[:, None]

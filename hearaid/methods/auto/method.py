@@ -6,12 +6,15 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from hearaid.arrays import Audio, Spectra, power
+from hearaid.dsp.strength import room_gain
+from hearaid.methods.auto.cutter import Cutter, Unphased
 from hearaid.methods.auto.field import STFT, TINY
-from hearaid.methods.auto.level import at_strength, need, restoring_gains, turn_gains
-from hearaid.methods.auto.refit import Cutter, Fit, Piece
+from hearaid.methods.auto.level import need, restoring_gains, turn_gains
+from hearaid.methods.auto.refit import Fit, Piece
 from hearaid.methods.auto.report import report, views
 from hearaid.methods.auto.speech_model import speech_model
 from hearaid.methods.base import Estimate, Monitor, Setup
+from hearaid.talkers.absence import no_voice_warning
 
 _FAINTEST_DB = (-30.0, -22.0)
 """Between these levels against the microphones, an estimate goes from scraps of noise to a talker."""
@@ -20,8 +23,8 @@ _FAINTEST_DB = (-30.0, -22.0)
 class AutoMethod:
     piece_seconds = 20.0
 
-    def __init__(self, setup: Setup) -> None:
-        self._setup, self._settings, self._cutter = setup, setup.settings, Cutter(setup)
+    def __init__(self, setup: Setup, unphased: Unphased) -> None:
+        self._setup, self._settings, self._cutter = setup, setup.settings, Cutter(setup, unphased)
         self._partner_known = False
         """Once a partner has been heard, a piece without one is their pause, and the noise stays down."""
 
@@ -31,45 +34,48 @@ class AutoMethod:
             why = "There is too little sound to learn from, so it was left unchanged."
             return Estimate(mixture[:, self._setup.layout.ears], {"path": "unchanged", "why": why, "warnings": [why]})
         monitor.progress(0.25)
-        for number, fit in enumerate(islice(piece.fits(speech_model), passes), 1):
+        for number, beams in enumerate(islice(piece.passes(speech_model), passes), 1):
             if number == passes or monitor.iteration:
+                fit = piece.fit(beams, speech_model)
                 output = np.zeros_like(piece.heard)
                 output[..., piece.audible] = self._finished(piece, fit)
                 audio = STFT.inverse(output, len(mixture)) * np.float32(piece.scale)
             if monitor.iteration:
                 monitor.iteration(number, audio)
             monitor.progress(0.25 + 0.75 * number / passes)
-        found = _certainty(piece, fit) > 0.5
+        found = _certainty(fit) > 0.5
         facts = report(self._setup, piece, fit, found)
-        if not (found or self._partner_known):
-            where = "" if self._settings.direction is None else f" at {self._settings.direction:g}°"
+        if not self._partner_known:
             kept = ", so the sound there was left as it is" if self._settings.auto.cautious else ""
-            facts["warnings"] = [f"No talker was found{where} in all or the first part of the recording{kept}."]
+            nobody = None if found else f"No talker was found in all or the first part of the recording{kept}."
+            elsewhere = no_voice_warning(piece.survey.turns, self._settings.direction)
+            if warnings := [each for each in (elsewhere, nobody) if each]:
+                facts["warnings"] = warnings
         self._partner_known |= found
         return Estimate(audio, facts, views(self._setup, piece, fit) if monitor.views else {})
 
     def _finished(self, piece: Piece, fit: Fit) -> Spectra:
         """What the ears get."""
-        lead, field = piece.course.lead, piece.field
-        talker, heard, wearer = fit.talker[..., lead:], piece.heard[..., piece.audible], piece.course.wearer[lead:]
+        lead, field = fit.course.lead, piece.field
+        talker, heard, wearer = fit.talker[..., lead:], piece.heard[..., piece.audible], fit.course.wearer[lead:]
         partners = (wearer < 0.5) | (wearer.min() >= 0.5)
         kept, whole = talker.compress(partners, 2), heard.compress(partners, 2)
-        share = need(kept, whole, float(field.heard[:, field.ears, :lead].mean()) if lead else None)
-        sure = _certainty(piece, fit)
+        share = need(kept, whole, float(field.heard[:, field.ears, : piece.course.lead].mean()) if lead else None)
+        sure = _certainty(fit)
         gains = restoring_gains(kept, whole) * np.ones(len(wearer), np.float32)
         gains[..., partners] *= turn_gains(kept, whole)
         talker = talker * gains ** (sure * (1 - wearer))
         if self._settings.auto.cautious and not self._partner_known:
             share *= sure
         gain = 10 ** (self._settings.auto.own_voice_db / 20 * wearer)
-        return gain * (heard + share * (at_strength(talker, heard, self._settings.strength) - heard))
+        return gain * (heard + share * (1 - room_gain(self._settings.strength)) * (talker - heard))
 
 
-def _certainty(piece: Piece, fit: Fit) -> float:
+def _certainty(fit: Fit) -> float:
     """From 0 to 1: that the piece holds a talker, by the level of the estimate in its best two seconds."""
     kept, heard = (
-        uniform_filter1d(power(each[8:256, :, piece.course.lead :]).sum((0, 1)), 125, mode="constant")
-        for each in (fit.talker, piece.field.heard[:, piece.field.ears] ** 0.5)
+        uniform_filter1d(power(each[8:256, :, fit.course.lead :]).sum((0, 1)), 125, mode="constant")
+        for each in (fit.talker, fit.field.heard[:, fit.field.ears] ** 0.5)
     )
     return float(
         np.interp(10 * np.log10((kept / (heard + 1e-3 * heard.mean() + TINY)).max() + TINY), _FAINTEST_DB, (0, 1))

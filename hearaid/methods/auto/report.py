@@ -18,13 +18,13 @@ _PATTERN_BINS = np.geomspace(26, 320, 24).astype(int)
 def _on_piece(piece: Piece, values: Array) -> Array:
     """From the field's frames, on the last axis, to the piece's."""
     whole = np.zeros((*values.shape[:-1], len(piece.audible)), values.dtype)
-    whole[..., piece.audible] = values[..., piece.course.lead :]
+    whole[..., piece.audible] = values[..., -piece.audible.sum() :]
     return whole
 
 
 def report(setup: Setup, piece: Piece, fit: Fit, found: bool) -> dict[str, Any]:
     """`found` is whether there is a talker at all."""
-    course, field = piece.course, piece.field
+    course, field = fit.course, fit.field
     if field.unphased is not None:
         path, why = "RNTF and speech model", "The microphones move or are not in step, so their phase is of no use."
     elif len(setup.layout) == 1:
@@ -53,7 +53,7 @@ def views(setup: Setup, piece: Piece, fit: Fit) -> dict[str, Array]:
     shown = {"Talker's share": _on_piece(piece, fit.answer[3])}
     if setup.layout.binaural:
         steering = (piece.head.steering * np.isin(range(len(piece.channels)), piece.head.known))[_PATTERN_BINS]
-        weights = fit.split.weights[_PATTERN_BINS].conj()
+        weights = fit.beams.weights[_PATTERN_BINS].conj()
         patterns = np.array(
             [beam_pattern(each, steering[:, :MOUTH]) for each in _even(weights, steering).swapaxes(0, 1)]
         )

@@ -10,8 +10,8 @@ from hearaid.arrays import Array
 from hearaid.threads import spread
 
 WEIGHTS = Path(__file__).with_name("speech_model.onnx")
-_LONGEST, _MARGIN = 400, 24
-"""Frames. Longer input is cut into stretches that fit the cache and can run side by side, each with some context."""
+_LONGEST, MARGIN = 400, 24
+"""Frames. The input is cut into pairs of stretches that fit the cache and run side by side, each with some context."""
 
 
 @cache
@@ -25,13 +25,13 @@ def _session() -> onnxruntime.InferenceSession:
 
 def speech_model(features: Array) -> Array:
     session, (_, bands, frames) = _session(), features.shape
-    edges = np.linspace(0, frames, -(-frames // _LONGEST) + 1).astype(int)
+    edges = np.linspace(0, frames, 2 * -(-frames // (2 * _LONGEST)) + 1).astype(int)
     answer = np.empty((4, bands, frames), np.float32)
 
     def run(first: int, last: int) -> None:
         for start, stop in zip(edges[first:last], edges[first + 1 : last + 1], strict=True):
-            before = min(start, _MARGIN)
-            stretch = np.ascontiguousarray(features[None, ..., start - before : stop + _MARGIN])
+            before = min(start, MARGIN)
+            stretch = np.ascontiguousarray(features[None, ..., start - before : stop + MARGIN])
             answer[..., start:stop] = session.run(None, {"features": stretch})[0][
                 0, ..., before : before + stop - start
             ]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hearaid.arrays import Array, Audio
+from hearaid.dsp.strength import room_gain
 from hearaid.methods.base import Estimate, Monitor, Setup
 from hearaid.methods.rntf.batch import Batch
 from hearaid.methods.rntf.schedule import Span, schedule
@@ -54,7 +55,7 @@ class RntfMethod:
         named = {"rntf": setup.settings.rntf, "srntf": setup.settings.srntf}
         self._settings: RnmfSettings = named.get(setup.settings.method, setup.settings.rnmf)
         self._seed = setup.settings.seed
-        self._floor = (1 - setup.settings.strength) ** 2
+        self._floor = room_gain(setup.settings.strength)
         self._joint = isinstance(self._settings, RntfSettings)
         ears = sorted(set(setup.layout.ears))
         self._inputs = list(range(len(setup.layout))) if self._joint else ears
