@@ -49,7 +49,7 @@ def main() -> None:
         features, products, share = (torch.from_numpy(np.array(each)).float() for each in zip(*crops, strict=True))
         return loss(logits(features), products, share)
 
-    run = Run(__doc__, WEIGHTS, lambda number: example(number, model), steps=3000, examples=600, first=0.05, window=0.4)
+    run = Run(__doc__, WEIGHTS, lambda number: example(number, model), steps=1800, examples=450, first=0.05, window=0.4)
     network = Network().to(memory_format=torch.channels_last)
     run.train(network, lambda: _start(network), step, lambda path: export(network, path), peak_rate=2e-3)
 
