@@ -32,59 +32,51 @@ class Floor:
         self.degrees, self._prior = degrees, prior / prior.sum()
         self._habit = self._prior.copy()
         turns = np.exp(-apart(degrees[:, None], degrees) / _DRIFT)
-        self._drift = np.eye(len(degrees) + 1)
-        self._drift[:-1, :-1] = turns / turns.sum(1, keepdims=True)
-        self._state = np.stack([0 * self._beginnings(), self._beginnings()])
+        still = np.eye(len(degrees) + 1)
+        drift = still.copy()
+        drift[:-1, :-1] = turns / turns.sum(1, keepdims=True)
+        leaving = _RESTLESSNESS[:, None] ** 2 * [(1 - _PAUSE) * _INTERRUPT, _BEGIN]
+        same = np.tile([[1 - _PAUSE, _PAUSE], [_RESUME + _BEGIN, 1 - _RESUME - _BEGIN]], (len(leaving), 1, 1))
+        same[..., 0] -= leaving
+        moves = still + _RESTLESSNESS[:, None, None] * (drift - still)
+        self._staying = np.array([np.kron(*each) for each in zip(same, moves, strict=True)])
+        """(restlessness, from, to): the transitions within a turn."""
+        self._leaving = leaving.repeat(len(still), 1)[..., None]
+        self._state = self._waiting()
         self._near = np.interp(apart(degrees[:, None], degrees), [0, 5, 10], [1, 0.7, 0])
 
     def _beginnings(self) -> Array:
         return np.append((1 - _WEARER) * (self._prior + self._habit) / 2, _WEARER)
 
+    def _waiting(self) -> Array:
+        """The state before anyone has talked."""
+        return np.append(0 * self._beginnings(), self._beginnings())
+
+    def _transitions(self, restlessness: slice) -> Array:
+        beginnings, transitions = self._beginnings(), self._staying[restlessness].copy()
+        transitions[..., : len(beginnings)] += self._leaving[restlessness] * beginnings
+        return transitions
+
     def filter(self, evidence: Array) -> Array:
         """(frames, 2, places): the posteriors given all frames so far, from log likelihood ratios (frames, places)."""
-        posteriors, _ = self._forward(_likelihoods(evidence), self._state, np.ones(1))
-        self._state = posteriors[-1, 0]
-        talk = posteriors[:, 0, 0, :-1].sum(0) / (_HABIT_SECONDS * FRAME_RATE)
+        states, _ = _forward(_likelihoods(evidence), self._state, self._transitions(slice(-1, None)))
+        self._state, posteriors = states[-1, 0], states.reshape(len(evidence), 2, -1)
+        talk = posteriors[:, 0, :-1].sum(0) / (_HABIT_SECONDS * FRAME_RATE)
         self._habit = (self._habit + talk) / (1 + talk.sum())
-        return posteriors[:, 0]
+        return posteriors
 
     def smooth(self, evidence: Array) -> Array:
         """As `filter` for a stretch by itself, but each frame's posterior is also given the frames that follow.
 
         How restless the head and the conversation are is chosen by likelihood, so that a still talker stays put.
         """
-        likelihoods, beginnings = _likelihoods(evidence), self._beginnings()
-        posteriors, fits = self._forward(likelihoods, np.stack([0 * beginnings, beginnings]), _RESTLESSNESS)
+        likelihoods, transitions = _likelihoods(evidence), self._transitions(slice(None))
+        states, fits = _forward(likelihoods, self._waiting(), transitions)
         best = int(np.argmax(fits - _CHANCE_FIT * len(evidence) * _RESTLESSNESS**0.25))
-        same, drift, leaving = (each[best] for each in self._transitions(_RESTLESSNESS))
-        posteriors, ahead = posteriors[:, best], np.ones(self._state.shape)
-        for posterior, likelihood in zip(posteriors[::-1], likelihoods[::-1], strict=True):
-            posterior *= ahead
-            ahead[0] *= likelihood
-            ahead = same.T @ ahead @ drift.T + leaving[:, None] * (beginnings @ ahead[0])
-            ahead = ahead / ahead.max() + 1e-100
-        return posteriors / posteriors.sum((1, 2), keepdims=True)
-
-    def _transitions(self, restlessness: Array) -> tuple[Array, Array, Array]:
-        """For each restlessness: between talking and pausing in one place, between places, and out of a place."""
-        leaving = restlessness[:, None] ** 2 * [(1 - _PAUSE) * _INTERRUPT, _BEGIN]
-        same = np.tile([[1 - _PAUSE, _RESUME + _BEGIN], [_PAUSE, 1 - _RESUME - _BEGIN]], (len(leaving), 1, 1))
-        same[:, 0] -= leaving
-        still = np.eye(len(self._drift))
-        return same, still + restlessness[:, None, None] * (self._drift - still), leaving
-
-    def _forward(self, likelihoods: Array, state: Array, restlessness: Array) -> tuple[Array, Array]:
-        """(frames, restlessness, 2, places), and the log likelihood of each restlessness."""
-        same, drift, leaving = self._transitions(restlessness)
-        beginnings, leaving = self._beginnings(), leaving[:, None]
-        posteriors, totals = np.empty((len(likelihoods), len(same), *state.shape)), []
-        for posterior, likelihood in zip(posteriors, likelihoods, strict=True):
-            posterior[:] = same @ state @ drift
-            posterior[:, 0] += (leaving @ state).sum(2) * beginnings
-            posterior[:, 0] *= likelihood
-            totals.append(posterior.sum((1, 2), keepdims=True))
-            state = np.divide(posterior, totals[-1], out=posterior)
-        return posteriors, np.log(totals).sum((0, 2, 3))
+        # The backward recursion is a forward one on the transposed transitions, less each frame's own likelihood.
+        behind, _ = _forward(likelihoods[::-1], np.ones(likelihoods.shape[1]), transitions[best].T[None].copy())
+        posteriors = states[:, best] * (behind[::-1, 0] / likelihoods + 1e-150)
+        return (posteriors / posteriors.sum(1, keepdims=True)).reshape(len(evidence), 2, -1)
 
     def directions(self, posteriors: Array) -> tuple[Array, Array]:
         """For each frame, the partner's likeliest direction, and the chance that they are within 10° of it."""
@@ -95,7 +87,19 @@ class Floor:
         return (self.degrees[0] - offsets[:, 0] + mean + 180) % 360 - 180, weights.sum(1)
 
 
+def _forward(likelihoods: Array, state: Array, transitions: Array) -> tuple[Array, Array]:
+    """(frames, models, states), and the log likelihood of each model in `transitions`."""
+    states = np.empty((len(likelihoods), len(transitions), 1, len(state)))
+    totals, state = np.empty((*states.shape[:3], 1)), state[None]
+    for posterior, likelihood, total in zip(states, likelihoods, totals, strict=True):
+        state = np.matmul(state, transitions, posterior)
+        state *= likelihood
+        state /= np.add.reduce(state, 2, None, total, True)
+    return states[:, :, 0], np.log(totals).sum((0, 2, 3))
+
+
 def _likelihoods(evidence: Array) -> Array:
-    """One frame is never so sure that the next could not overrule it."""
+    """(frames, states). One frame is never so sure that the next could not overrule it."""
     surest = np.maximum(evidence.max(1, keepdims=True), 0)
-    return np.exp(np.maximum(evidence * (_SUREST / (_SUREST + surest)), -_SUREST), dtype=float)
+    talking = np.exp(np.maximum(evidence * (_SUREST / (_SUREST + surest)), -_SUREST), dtype=float)
+    return np.concatenate([talking, np.ones(talking.shape)], 1)
