@@ -37,8 +37,9 @@ class Plot(pg.PlotWidget):
             self.setAccessibleDescription("Plus and minus zoom, the arrow keys scroll, and Home shows everything.")
         self.setMouseEnabled(x=zoom, y=False)
         self.hideButtons()
-        self.plotItem.layout.setContentsMargins(1, 4, 10, 1)
+        self.plotItem.layout.setContentsMargins(1, 4, scaled(10), 1)
         self.getAxis("left").setWidth(scaled(AXIS_WIDTH))
+        self.getAxis("bottom").setHeight(scaled(20) + scaled(17) * bool(bottom))
         for side in self._labels:
             self.getAxis(side).enableAutoSIPrefix(False)
             self.getAxis(side).setStyle(maxTickLevel=1, tickLength=3)

@@ -6,6 +6,7 @@ from typing import Any
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtWidgets import QAbstractItemView, QTableView
 
+from hearaid_ui.common.theme import scaled
 from hearaid_ui.common.widgets import named, tooltip
 
 Index = QModelIndex | QPersistentModelIndex
@@ -64,6 +65,13 @@ class Table(QTableView):
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         self.horizontalHeader().setHighlightSections(False)
+
+    def fit_columns(self) -> None:
+        """To their contents, with a gap that keeps neighbouring figures apart."""
+        self.horizontalHeader().setResizeContentsPrecision(50)
+        self.resizeColumnsToContents()
+        for index in range(len(self.titles)):
+            self.setColumnWidth(index, self.columnWidth(index) + scaled(16))
 
     def fill(self, titles: Sequence[str], cells: list[list[str]]) -> None:
         self._cells.beginResetModel()

@@ -128,8 +128,8 @@ def style_sheet(t: Theme) -> str:
     QPushButton:disabled, QPushButton[role="primary"]:disabled {{ background: transparent;
         color: {_tint(t.muted, 150)}; border-color: {_tint(t.border, 150)}; }}
     QCheckBox::indicator, QListWidget::indicator {{ width: {scaled(14)}px; height: {scaled(14)}px; }}
-    QCheckBox::indicator:unchecked {{ width: {scaled(14) - 2}px; height: {scaled(14) - 2}px;
-        background: {t.field}; border-radius: 2px;
+    QCheckBox::indicator:unchecked, QListWidget::indicator:unchecked {{
+        width: {scaled(14) - 2}px; height: {scaled(14) - 2}px; background: {t.field}; border-radius: 2px;
         border: 1px solid {t.muted}; }}
     QCheckBox::indicator:unchecked:disabled {{ border-color: {t.border}; }}
     QCheckBox:focus {{ background: {_tint(t.accent, 55)}; border-radius: 3px; }}
@@ -139,11 +139,12 @@ def style_sheet(t: Theme) -> str:
     QSlider::sub-page:horizontal:disabled {{ background: {t.border}; }}
     QSlider::handle:horizontal {{ width: 12px; margin: -6px 0; background: {t.panel}; border-radius: 8px;
         border: 2px solid {t.accent}; }}
-    QSlider:vertical {{ min-width: 30px; }}
+    QSlider:vertical {{ min-width: {scaled(30)}px; }}
     QSlider::groove:vertical {{ width: 4px; background: {t.border}; border-radius: 2px; }}
-    QSlider::handle:vertical {{ height: 14px; margin: 0 -12px; background: {t.accent}; border-radius: 4px; }}
+    QSlider::handle:vertical {{ height: {scaled(14)}px; margin: 0 -{scaled(12)}px; background: {t.accent};
+        border-radius: 4px; }}
     QSlider::handle:vertical:focus {{ border: 2px solid {t.text}; }}
-    QSlider::handle:vertical:disabled {{ background: {t.muted}; }}
+    QSlider::handle:vertical:disabled {{ background: {_tint(t.muted, 150)}; }}
     QSlider::handle:horizontal:focus {{ background: {t.accent}; border-color: {t.text}; }}
     QSlider::handle:horizontal:disabled {{ border-color: {t.border}; }}
     QTableCornerButton::section {{ background: {t.field}; border: 0; border-bottom: 1px solid {t.border}; }}
@@ -153,8 +154,9 @@ def style_sheet(t: Theme) -> str:
     QTabBar::tab:hover {{ color: {t.text}; }}
     QTabBar::tab:selected {{ color: {t.text}; border-bottom-color: {t.accent}; }}
     QTabBar::tab:selected:focus {{ background: {_tint(t.accent, 30)}; }}
-    QProgressBar {{ background: {t.field}; border: 1px solid {t.border}; border-radius: 5px; text-align: center; }}
-    QProgressBar::chunk {{ background: {_tint(t.accent, 110)}; border-radius: 4px; }}
+    QProgressBar {{ background: {_tint(t.border, 80)}; border: 0; border-radius: 2px; padding: 1px;
+        text-align: center; }}
+    QProgressBar::chunk {{ background: {_tint(t.accent, 110)}; border-radius: 2px; }}
     QTableView, QListWidget {{ background: {t.panel}; border: 1px solid {t.border}; border-radius: 4px; }}
     QListWidget::item {{ padding: 4px 6px; }}
     QLabel[role="caution"] {{ color: {t.warning}; }}

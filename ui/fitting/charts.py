@@ -11,6 +11,7 @@ from hearaid.arrays import Array
 from hearaid.fitting.audiogram import EARS, Audiogram
 from hearaid_ui.common.plots import Plot
 from hearaid_ui.common.state import AppState
+from hearaid_ui.common.theme import scaled
 
 STEP_DB = 5
 SPEECH_LEVELS = (50, 65, 80)
@@ -55,11 +56,11 @@ class AudiogramChart(_FrequencyPlot):
         self._frequencies, self._levels = np.ones(1), np.zeros((2, 1))
         self._dragging = False
         self.lines = [
-            self.curve("left", "Left", 1.5, dash=1, symbol=_cross(), symbolSize=10),
-            self.curve("right", "Right", 1.5, symbol="o", symbolSize=13),
+            self.curve("left", "Left", 1.5, dash=1, symbol=_cross(), symbolSize=scaled(10)),
+            self.curve("right", "Right", 1.5, symbol="o", symbolSize=scaled(13)),
         ]
         self.plotItem.legend.setOffset((4, -4))
-        self._marker = pg.ScatterPlotItem(symbol="s", size=23, brush=None)
+        self._marker = pg.ScatterPlotItem(symbol="s", size=scaled(23), brush=None)
         self.addItem(self._marker)
         self.restyle()
 

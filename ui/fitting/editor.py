@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QTableWidget, QT
 from hearaid.fitting.audiogram import EARS, MOST_FREQUENCIES, NO_LOSS, THRESHOLD_RANGE, USUAL_HZ, Audiogram
 from hearaid_ui.common.form import Number
 from hearaid_ui.common.state import AppState
+from hearaid_ui.common.theme import scaled
 from hearaid_ui.common.widgets import column, label, named
 from hearaid_ui.fitting.charts import STEP_DB, AudiogramChart, hertz_text
 
@@ -44,7 +45,7 @@ class AudiogramEditor(QWidget):
         table.setTabKeyNavigation(False)
         table.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
         table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        table.horizontalHeader().setMinimumSectionSize(38)
+        table.horizontalHeader().setMinimumSectionSize(scaled(34))
         table.horizontalHeader().setStyleSheet("QHeaderView::section { padding: 4px 0; }")
         table.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         table.setFixedHeight(6 * self.fontMetrics().height())

@@ -22,8 +22,8 @@ _TIPS = {
     True: "How much clearer the talker is than at the microphones.",
     False: "How much quieter the sound is than at the microphones, between words. It does not say how clear they are.",
 }
-_HINT = "Press Listen. It records the noise first, so let no one near you talk."
-_ROOM_HINT = "Press Listen to hear a talker in a simulated crowd, then Bypass to compare."
+_HINT = "Press Listen. It records the noise first,\nso let no one near you talk."
+_ROOM_HINT = "Press Listen to hear a simulated conversation,\nthen Bypass to compare."
 _STEP = 0.5
 
 

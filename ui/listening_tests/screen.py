@@ -115,7 +115,7 @@ class ListeningTestsScreen(QWidget):
     def _show_results(self, outcome: "Outcome") -> None:
         titles, *cells = outcome.cells()
         self.table.fill(titles, cells)
-        self.table.resizeColumnsToContents()
+        self.table.fit_columns()
         notes = ["Nobody's answers count yet."] * (not cells) + outcome.notes
         more = [f"`hearaid test results` lists {len(notes) - _MOST_NOTES} more."] * (len(notes) > _MOST_NOTES)
         self.notes.setText("\n".join(notes[:_MOST_NOTES] + more).replace("`", ""))

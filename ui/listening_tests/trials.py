@@ -41,7 +41,9 @@ class RatingPage(QWidget):
             grid.addWidget(slider, 1, place, _CENTRE)
             grid.addWidget(self.plays[place], 2, place)
         grid.setRowStretch(1, 1)
-        self.setLayout(column(row(None, grid, None), row(None, self.pause, self.next, None), spacing=16))
+        how = label("Press a letter to hear it and to move its slider. Hear them all before Next.", "muted")
+        rows = (row(None, *items, None) for items in ((grid,), (how,), (self.pause, self.next)))
+        self.setLayout(column(*rows, spacing=12))
         player.playing_changed.connect(self._show)
         player.moved.connect(self._note)
 

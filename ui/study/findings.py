@@ -13,16 +13,16 @@ from hearaid.workbench.table import COLUMNS, CONDITIONS, UNPROCESSED, Row, cells
 from hearaid_ui.common.plots import Plot
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.tables import Table
+from hearaid_ui.common.theme import scaled
 from hearaid_ui.common.widgets import column, combo, label, named, row
 
 _SYMBOLS = "ostd+x"
-_GAP = 16
 _EMPTY = "Add scenes, tick methods and press Run.\nThe means, the paired differences and a plot appear here."
 
 
 class MeansPlot(Plot):
     def __init__(self, state: AppState) -> None:
-        super().__init__(state, "Means", title=True)
+        super().__init__(state, "Means", bottom=" ", title=True)
         self.bars: list[Any] = []
         self._shown: tuple[dict[Any, Means], str, str] | None = None
 
@@ -38,7 +38,7 @@ class MeansPlot(Plot):
         for each, bar in zip(curves, self.bars, strict=True):
             self.addItem(bar)
             symbol = _SYMBOLS[each.place % len(_SYMBOLS)]
-            self.curve(each.place, each.name, symbol=symbol, symbolSize=7).setData(each.x, each.y)
+            self.curve(each.place, each.name, symbol=symbol, symbolSize=scaled(7)).setData(each.x, each.y)
         self.getAxis("bottom").setTicks([ticks])
         for side, text in (("left", COLUMNS[figure][0]), ("bottom", CONDITIONS.get(condition, ""))):
             self._labels[side] = text or " "
@@ -125,10 +125,7 @@ def _fill(table: Table, lines: list[list[str]]) -> None:
     meanings = {title: meaning for title, _, meaning in COLUMNS.values()}
     table.tips = {index: meanings.get(title, "") for index, title in enumerate(lines[0])}
     table.fill(lines[0], lines[1:])
-    table.horizontalHeader().setResizeContentsPrecision(50)
-    table.resizeColumnsToContents()
-    for index in range(len(lines[0])):
-        table.setColumnWidth(index, table.columnWidth(index) + _GAP)
+    table.fit_columns()
 
 
 def _offer(box: QComboBox, titles: dict[str, str]) -> None:
