@@ -1,9 +1,9 @@
 """What the block-wise processors share."""
 
 import numpy as np
-from numba import njit
 
 from hearaid.arrays import Array, Audio
+from hearaid.dsp.kernels import kernel
 
 _LARGEST_SAMPLE = 1e9
 
@@ -16,7 +16,7 @@ def output_for(block: Audio, channels: int, out: Audio | None) -> Audio:
     return out
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def dot(taps: Array, line: Array) -> float:
     total = np.float32(0)
     for k in range(len(taps)):
@@ -24,7 +24,7 @@ def dot(taps: Array, line: Array) -> float:
     return float(total)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def usable(sample: float) -> float:
     """The sample, or zero if it could overflow a filter or slow it down with denormal numbers."""
     return float(sample) if 1e-20 < abs(sample) < _LARGEST_SAMPLE else 0.0

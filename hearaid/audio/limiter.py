@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from hearaid.arrays import Array, Audio
 from hearaid.audio.blocks import output_for
+from hearaid.dsp.kernels import kernel
 
 # Holding the gain over a pitch period keeps it from following the waveform, which would distort it.
 _HOLD = 0.012
@@ -53,7 +53,7 @@ class Limiter:
         return out
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _limit(
     block: Array, out: Array, ceiling: float, hold: int, release: float, line: Array, gains: Array, counters: Array
 ) -> None:

@@ -3,9 +3,9 @@
 from math import ceil, gcd
 
 import numpy as np
-from numba import njit
 
 from hearaid.arrays import Array, Audio
+from hearaid.dsp.kernels import kernel
 
 LONGEST_BLOCK = 2048
 """The most frames that any stage of the chain is given at once, at either rate."""
@@ -26,7 +26,7 @@ class Delay:
         return self._out[: len(block)]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _delay(block: Audio, channels: Array, ring: Audio, row: int, out: Audio) -> int:
     for frame in range(len(block)):
         oldest = row + 1 if row + 1 < len(ring) else 0
@@ -69,7 +69,7 @@ class Resampler:
         return out
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _resample(block: Audio, history: Array, past: int, table: Array, position: int, step: int, out: Audio) -> None:
     phases, taps = table.shape
     for channel in range(block.shape[1]):

@@ -4,28 +4,31 @@ An FIR filter for each pair predicts the leak from what was played, so subtracti
 for each frequency adapts the taps, one microphone at a time so that every block has about the same work.
 
 A sustained tone is as predictable from the output as feedback is, and a plain canceller would remove it. The output is
-therefore shifted by a few hertz: a sound's likeness to its own played copy then turns in phase and averages out,
+therefore shifted by a few hertz: a sound's correlation with its played copy then turns in phase and averages out,
 while a true leak's stands still.
 """
 
 import math
-from typing import Any
 
 import numpy as np
-from numba import njit
 
 from hearaid.array.layout import Layout
 from hearaid.arrays import Array, Audio
 from hearaid.audio.blocks import output_for, usable
+from hearaid.dsp.fft import signals, spectra
+from hearaid.dsp.kernels import kernel
+from hearaid.dsp.lanes import LANES, aligned, load, splat_rows, store, zero_rows
 from hearaid.fitting.audiogram import EARS
+from hearaid.fitting.kalman import SCRATCH_ROWS, new_states, track
 from hearaid.fitting.shift import CROSSOVER_HZ, FrequencyShift
-from hearaid.fitting.tracker import new_tracker, track
 
 _SPAN = 512 / 48000
 """The seconds of path that the taps cover, from the latency on."""
 _MOST_TAPS = 1024
 _HOPS_A_WINDOW = 4
 _HIGHEST_HZ = 12000
+_AT_ONCE = (0,) * 8
+"""The frames whose leaks are summed together, each in a register with a lane for each microphone."""
 _FAR_SIDE = 0.1
 """The power expected of a path from the other ear's receiver, or to a phone, against one at the same ear."""
 
@@ -54,46 +57,44 @@ class FeedbackCanceller:
     """
 
     def __init__(self, rate: float, layout: Layout, latency: int) -> None:
-        microphones = len(layout)
-        self._latency, self._shift = latency, FrequencyShift(rate)
-        self._hop = length = _length(rate)
+        self._microphones, self._latency, self._shift = len(layout), latency, FrequencyShift(rate)
+        length = _length(rate)
         size = _HOPS_A_WINDOW * length
         bins = size // 2 + 1
-        self.taps = np.zeros((microphones, 2, length), np.float32)
-        """The paths found so far, from the latency on, latest tap first."""
+        self._taps = aligned(2, length, LANES * math.ceil(len(layout) / LANES))
         # Each line holds its ring twice over, so that any stretch of it is contiguous.
-        self._ring = size + latency + 2 * length
-        self._played = np.zeros((2, 2 * self._ring), np.float32)
-        self._errors = np.zeros((microphones, 2 * self._ring), np.float32)
-        self._heard = self._said = self._turns = 0
-        self._window = np.hanning(size).astype(np.float32)
-        self._frames = np.zeros((3, size), np.float32)
-        self._spectra: Array = np.zeros((3, bins), np.complex64)
-        self._steps = np.zeros((2, bins), np.complex64)
-        self._changes: Array = np.zeros((2, size), np.float32)
+        ring = size + latency + 2 * length
+        self._played, self._errors = aligned(2, 2 * ring), aligned(len(layout), 2 * ring)
+        self._heard = self._said = 0
         # Under the crossover nothing is shifted, so nothing can be learned without bias.
         learned = slice(math.ceil(1.2 * CROSSOVER_HZ / rate * size), round(_HIGHEST_HZ / rate * size))
-        self._first, self._last, _ = learned.indices(bins - 1)
-        self._trackers = [
-            new_tracker([1 if microphone.side == ear else _FAR_SIDE for ear in EARS], bins)
-            for microphone in layout.microphones
-        ]
-        self._adapt(0, 0)
+        self._first, last, _ = learned.indices(bins - 1)
+        shares = np.array(
+            [[1 if each.side == ear else _FAR_SIDE for ear in EARS] for each in layout.microphones], float
+        )
+        self._leaks = aligned(len(_AT_ONCE), LANES)
+        self._adaptation = (
+            np.hanning(size).astype(np.float32),
+            aligned(4, size + LANES),
+            aligned(6, 2, bins),
+            shares,
+            new_states(shares, last - self._first),
+            np.zeros((SCRATCH_ROWS, last - self._first + 1)),
+        )
+
+    @property
+    def taps(self) -> Array:
+        """(microphones, ears, taps): the paths found so far, from the latency on, latest tap first."""
+        return self._taps.transpose(2, 0, 1)[: self._microphones]
 
     def cancel(self, microphones: Audio, out: Audio | None = None) -> Audio:
         """The microphones without the feedback. `out` may be `microphones` itself."""
-        out = output_for(microphones, len(self.taps), out)
+        out = output_for(microphones, self._microphones, out)
         if len(out) > self._latency:
             raise ValueError(f"a block of {len(out)} samples is longer than the latency of {self._latency}")
-        count, done = len(self.taps), 0
-        while done < len(out):
-            turn = (self._turns + 1) * self._hop // count
-            stop = min(len(out), done + turn - self._heard)
-            _subtract(microphones, out, done, stop, self.taps, self._played, self._errors, self._heard, self._latency)
-            self._heard, done = self._heard + stop - done, stop
-            if self._heard == turn:
-                self._adapt(self._turns % count, turn)
-                self._turns += 1
+        lines = self._taps, self._played, self._errors, self._leaks
+        _cancel(microphones, out, self._heard, self._latency, self._first, *lines, self._adaptation)
+        self._heard += len(out)
         return out
 
     def shift(self, ears: Audio, out: Audio | None = None) -> Audio:
@@ -104,20 +105,8 @@ class FeedbackCanceller:
         _keep(output_for(ears, 2, ears), self._played, self._said)
         self._said += len(ears)
 
-    def _adapt(self, microphone: int, now: int) -> None:
-        # The first microphone's turn also transforms what was played, and the others use the same stretch of time.
-        size, rows = len(self._window), 1 if microphone else 3
-        if not microphone:
-            self._start = now - size
-        _cut(self._errors[microphone], self._played, self._start, self._latency, self._window, self._frames[:rows])
-        # The scale cancels out. With none, NumPy would work in double precision.
-        np.fft.rfft(self._frames[:rows], norm="forward", out=self._spectra[:rows])
-        track(self._spectra, self.taps[microphone], self._first, self._last, self._trackers[microphone], self._steps)
-        np.fft.irfft(self._steps, out=self._changes)
-        _add(self._changes, self.taps[microphone])
 
-
-@njit(cache=True, nogil=True)
+@kernel
 def _keep(ears: Array, played: Array, now: int) -> None:
     ring = played.shape[1] // 2
     for t in range(len(ears)):
@@ -126,45 +115,68 @@ def _keep(ears: Array, played: Array, now: int) -> None:
             played[ear, at] = played[ear, at + ring] = usable(ears[t, ear])
 
 
-@njit(cache=True, nogil=True)
-def _subtract(
-    block: Array, out: Array, start: int, stop: int, taps: Array, played: Array, errors: Array, now: int, latency: int
+@kernel
+def _cancel(
+    block: Array,
+    out: Array,
+    now: int,
+    latency: int,
+    first_bin: int,
+    taps: Array,
+    played: Array,
+    errors: Array,
+    leaks: Array,
+    adaptation: tuple[Array, ...],
 ) -> None:
-    ring, length = played.shape[1] // 2, taps.shape[2]
-    for first in range(0, len(taps), 4):
-        for t in range(start, stop):
-            at, oldest = (now + t - start) % ring, (now + t - start - latency - length + 1) % ring
-            leaks = _four_leaks(taps, first, played[0, oldest:], played[1, oldest:])
-            for m in range(first, min(first + 4, len(taps))):
-                out[t, m] = errors[m, at] = errors[m, at + ring] = usable(usable(block[t, m]) - leaks[m - first])
+    """In each hop, which is as long as the taps, every microphone has one turn to adapt."""
+    count, hop, ring, done = len(errors), taps.shape[1], played.shape[1] // 2, 0
+    while done < len(out):
+        turns = ((now + 1) * count - 1) // hop
+        due = (turns + 1) * hop // count
+        frames = min(len(out) - done, due - now, len(_AT_ONCE))
+        at, oldest = now % ring, (now - latency - hop + 1) % ring
+        for first in range(0, count, LANES):
+            sums = zero_rows(_AT_ONCE)
+            for ear in range(2):
+                for tap in range(hop):
+                    sums += splat_rows(played, (ear, oldest + tap), _AT_ONCE) * load(taps, (ear, tap, first))
+            store(leaks, (0, 0), sums)
+            for t in range(frames):
+                row = at + t if at + t < ring else at + t - ring
+                for m in range(first, min(first + LANES, count)):
+                    error = usable(usable(block[done + t, m]) - leaks[t, m - first])
+                    out[done + t, m] = errors[m, row] = errors[m, row + ring] = error
+        done, now = done + frames, now + frames
+        if now == due:
+            # All use the stretch of time that ends at the first microphone's turn.
+            start = (turns - turns % count + 1) * hop // count - _HOPS_A_WINDOW * hop
+            _adapt(turns % count, start, latency, first_bin, taps, played, errors, adaptation)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _four_leaks(taps: Array, first: int, left: Array, right: Array) -> tuple[Any, ...]:
-    """Four microphones at once, since loading the samples, not multiplying them, is what takes the time."""
-    last = len(taps) - 1
-    A, B, C, D = taps[first], taps[min(first + 1, last)], taps[min(first + 2, last)], taps[min(first + 3, last)]
-    a = b = c = d = np.float32(0)
-    for k in range(taps.shape[2]):
-        a += A[0, k] * left[k] + A[1, k] * right[k]
-        b += B[0, k] * left[k] + B[1, k] * right[k]
-        c += C[0, k] * left[k] + C[1, k] * right[k]
-        d += D[0, k] * left[k] + D[1, k] * right[k]
-    return a, b, c, d
-
-
-@njit(cache=True, nogil=True)
-def _cut(errors: Array, played: Array, start: int, latency: int, window: Array, frames: Array) -> None:
-    ring = len(errors) // 2
-    for row in range(len(frames)):
-        line = played[row - 1, (start - latency) % ring :] if row else errors[start % ring :]
-        for k in range(len(window)):
-            frames[row, k] = window[k] * line[k]
-
-
-@njit(cache=True, nogil=True)
-def _add(changes: Array, taps: Array) -> None:
-    length = taps.shape[1]
+@kernel(fastmath=True)
+def _adapt(
+    microphone: int,
+    start: int,
+    latency: int,
+    first_bin: int,
+    taps: Array,
+    played: Array,
+    errors: Array,
+    adaptation: tuple[Array, ...],
+) -> None:
+    window, work, spectrum, shares, states, scratch = adaptation
+    known, unused, steps = spectrum[:3], spectrum[3], spectrum[4:]
+    ring, length = played.shape[1] // 2, taps.shape[1]
+    if not microphone:
+        at = (start - latency) % ring
+        spectra(played[0, at:], played[1, at:], window, work, known[1], known[2])
+    error = errors[microphone, start % ring :]
+    spectra(error, error, window, work, known[0], unused)
+    strength, own = 1e-7, np.uint64(microphone)
+    for k in range(length):
+        strength += taps[0, k, own] ** 2 + taps[1, k, own] ** 2
+    track(known, first_bin, strength, shares[microphone], states[microphone], scratch, steps)
+    signals(steps[0], steps[1], work)
     for ear in range(2):
         for k in range(length):
-            taps[ear, length - 1 - k] += changes[ear, k]
+            taps[ear, np.uint64(length - 1 - k), own] += work[2 + ear, k]

@@ -26,6 +26,8 @@ CAUTIOUS_GAIN_DB = 20.0
 ESTIMATE_MARGIN_DB = 6.0
 """An estimated level keeps this far under the ceiling, and under full scale."""
 ESTIMATE_GAIN_DB = 40.0
+MOST_VOLUME_DB = 12
+"""Without an audiogram. With one, the volume only turns down, since the fitting may use all the gain allowed."""
 UNCALIBRATED_NOTICE = (
     f"Output level not calibrated: sound is limited to {CAUTIOUS_CEILING_DBFS:.0f} dBFS "
     f"and gain to {CAUTIOUS_GAIN_DB:.0f} dB."

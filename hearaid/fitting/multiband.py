@@ -9,10 +9,11 @@ import math
 from itertools import pairwise
 
 import numpy as np
-from numba import njit
 
 from hearaid.arrays import Array, Audio
 from hearaid.audio.blocks import dot, output_for, usable
+from hearaid.dsp.kernels import kernel
+from hearaid.dsp.lanes import inner
 from hearaid.fitting.audiogram import interpolate
 from hearaid.fitting.bands import EDGES, GRID, SPEECH_SHARE, GainRule, bands_at
 from hearaid.fitting.interaural import give_difference, no_difference, split, take_difference
@@ -46,17 +47,20 @@ def _minimum_phase(gain_db: Array, rate: float) -> Array:
     return response * min(1, 10 ** (gain_db.max() / 20) / np.abs(np.fft.rfft(response, size)).max())
 
 
-def _band_passes(rate: float, bands: int) -> Array:
-    """(sections, b0 b1 b2 a1 a2, ears and bands)"""
-    from scipy.signal import butter
+def band_pass(low: float, high: float, rate: float) -> Array:
+    """(sections, b0 b1 b2 a1 a2): a fourth-order Butterworth filter, or a high-pass one if `high` nears half the rate.
 
-    sections = [
-        butter(2, (low, high), "bandpass", fs=rate, output="sos")
-        if high < 0.42 * rate
-        else butter(4, low, "highpass", fs=rate, output="sos")
-        for low, high in pairwise(EDGES[: bands + 1])
-    ]
-    return np.ascontiguousarray(np.stack(sections * 2, -1)[:, [0, 1, 2, 4, 5]])
+    It is scipy.signal's `butter`, whose import would nearly double the time that live sound takes to start.
+    """
+    lower, upper = np.tan(np.pi * np.array([low, high]) / rate)
+    if high < 0.42 * rate:
+        centre = (upper - lower) / 2 * np.exp(0.75j * np.pi)
+        poles = centre + np.sqrt(centre**2 - lower * upper) * np.array([1, -1])
+        damping, square, above = -2 * poles.real, abs(poles) ** 2, (upper - lower) * np.array([1, 0, -1])
+    else:
+        damping, square, above = lower * np.array(_DAMPING), np.full(2, lower**2), np.array([1, -2, 1])
+    # The bilinear transform of s² + damping s + square.
+    return np.column_stack([[above, above], 2 * square - 2, 1 - damping + square]) / (1 + damping + square)[:, None]
 
 
 class Multiband:
@@ -87,7 +91,7 @@ class Multiband:
             per_band,
             np.ascontiguousarray(rule.by_level[:, :bands]),
             taps,
-            _band_passes(rate, bands),
+            np.stack([band_pass(*edges, rate) for edges in pairwise(EDGES[: bands + 1])] * 2, -1),
             np.zeros((2, 2 * taps.shape[1]), np.float32),
             np.zeros((2, 2, 2 * bands)),
             followers,
@@ -103,7 +107,7 @@ class Multiband:
         return out
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@inner
 def _follow(numbers: Array, per_band: Array, tables: Array, followers: Array) -> None:
     """From the energy since the last update to each band's level and gain."""
     step, scale, _, linked, voice_range, power_pace, voice_pace, offset_pace = numbers[:8]
@@ -123,7 +127,7 @@ def _follow(numbers: Array, per_band: Array, tables: Array, followers: Array) ->
         oddness = 0.0
         for band in range(bands):
             oddness += abs(followers[_VOICE, ear, band] - voice - per_band[_SHARE, band]) / bands
-        likeness = min(max((_NO_VOICE_DB - oddness) / (_NO_VOICE_DB - _ODD_VOICE_DB), 0), 1)
+        speechlike = min(max((_NO_VOICE_DB - oddness) / (_NO_VOICE_DB - _ODD_VOICE_DB), 0), 1)
         for band in range(bands):
             power = max(followers[_POWER, ear, band], followers[_POWER, other, band])
             rise = 10 * math.log10(power + 1) - followers[_LEVEL, ear, band]
@@ -131,7 +135,7 @@ def _follow(numbers: Array, per_band: Array, tables: Array, followers: Array) ->
             # The voice's spectrum is each band's mean level of late, weighted by power as long-term gain is. Taking
             # off its difference from average speech gives every talker the prescribed gain in every band.
             offset = followers[_VOICE, ear, band] - voice - per_band[_SHARE, band]
-            offset = likeness * min(max(offset, -voice_range), voice_range)
+            offset = speechlike * min(max(offset, -voice_range), voice_range)
             followers[_OFFSET, ear, band] += offset_pace * (offset - followers[_OFFSET, ear, band])
             followers[_WEIGHT, ear, band] = (1 - voice_pace) * followers[_WEIGHT, ear, band] + weight * power
             news = weight * power / followers[_WEIGHT, ear, band]
@@ -142,7 +146,7 @@ def _follow(numbers: Array, per_band: Array, tables: Array, followers: Array) ->
             followers[_GAIN, ear, band] = low + (level - below) * (high - low)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@inner
 def _tune(per_band: Array, followers: Array, shelves: Array) -> None:
     """Each shelf is two trapezoidal state-variable sections, which stay stable however fast they are retuned."""
     for ear in range(2):
@@ -157,7 +161,37 @@ def _tune(per_band: Array, followers: Array, shelves: Array) -> None:
         followers[_GAIN, ear, 0] = math.exp(followers[_GAIN, ear, 0] * math.log(10) / 20)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(fastmath={"contract"})
+def _measure(x: float, ear: int, passes: Array, memory: Array, followers: Array) -> None:
+    bands = followers.shape[2]
+    for band in range(bands):
+        y, n = x, np.uint64(ear * bands + band)
+        for s in range(2):
+            v, y = y, passes[s, 0, n] * y + memory[s, 0, n]
+            memory[s, 0, n] = passes[s, 1, n] * v - passes[s, 3, n] * y + memory[s, 1, n]
+            memory[s, 1, n] = passes[s, 2, n] * v - passes[s, 4, n] * y
+        followers[_ENERGY, ear, band] += y * y
+
+
+@kernel(inline="always")
+def _section(x: float, shelves: Array, s: int, ear: int) -> float:
+    z1, z2 = shelves[s, 6, ear], shelves[s, 7, ear]
+    v1 = shelves[s, 0, ear] * z1 + shelves[s, 1, ear] * (x - z2)
+    v2 = z2 + shelves[s, 1, ear] * z1 + shelves[s, 2, ear] * (x - z2)
+    y = shelves[s, 3, ear] * x + shelves[s, 4, ear] * v1 + shelves[s, 5, ear] * v2
+    shelves[s, 6, ear], shelves[s, 7, ear] = 2 * v1 - z1, 2 * v2 - z2
+    return y
+
+
+@kernel(fastmath={"contract"})
+def _shelve(left: float, right: float, shelves: Array) -> tuple[float, float]:
+    """Both ears in one loop, so that each section's wait for the last one is shared."""
+    for s in range(len(shelves)):
+        left, right = _section(left, shelves, s, 0), _section(right, shelves, s, 1)
+    return left, right
+
+
+@kernel
 def _process(
     block: Array,
     out: Array,
@@ -177,7 +211,7 @@ def _process(
     warped_taps: Array,
     warped_line: Array,
 ) -> None:
-    bands, length, trim = followers.shape[2], taps.shape[1], numbers[2]
+    length, trim = taps.shape[1], numbers[2]
     for t in range(len(block)):
         if counters[1] == 0:
             _follow(numbers, per_band, tables, followers)
@@ -189,24 +223,16 @@ def _process(
         at = counters[0] = (counters[0] if counters[0] else length) - 1
         # An offset far below hearing, of alternating sign, keeps the recursive filters clear of denormal numbers.
         tiny = 1e-30 if at & 2 else -1e-30
-        for ear in range(2):
-            x = usable(block[t, ear])
-            for band in range(bands):
-                y, n = x + tiny, ear * bands + band
-                for s in range(2):
-                    v, y = y, passes[s, 0, n] * y + memory[s, 0, n]
-                    memory[s, 0, n] = passes[s, 1, n] * v - passes[s, 3, n] * y + memory[s, 1, n]
-                    memory[s, 1, n] = passes[s, 2, n] * v - passes[s, 4, n] * y
-                followers[_ENERGY, ear, band] += y * y
-            if numbers[8 + ear]:
-                line[ear, at] = line[ear, at + length] = x
-                x = dot(taps[ear], line[ear, at : at + length]) * followers[_GAIN, ear, 0] + tiny
-                for s in range(len(shelves)):
-                    z1, z2 = shelves[s, 6, ear], shelves[s, 7, ear]
-                    v1 = shelves[s, 0, ear] * z1 + shelves[s, 1, ear] * (x - z2)
-                    v2 = z2 + shelves[s, 1, ear] * z1 + shelves[s, 2, ear] * (x - z2)
-                    shelves[s, 6, ear], shelves[s, 7, ear] = 2 * v1 - z1, 2 * v2 - z2
-                    x = shelves[s, 3, ear] * x + shelves[s, 4, ear] * v1 + shelves[s, 5, ear] * v2
-            if len(warped_taps):
-                x = give_difference(x, ear, pole, warped_taps, warped_line)
+        left, right = usable(block[t, 0]), usable(block[t, 1])
+        for ear, x in enumerate((left, right)):
+            _measure(x + tiny, ear, passes, memory, followers)
+            line[ear, at] = line[ear, at + length] = x
+        gains = followers[_GAIN]
+        fitted = _shelve(
+            dot(taps[0], line[0, at:]) * gains[0, 0] + tiny, dot(taps[1], line[1, at:]) * gains[1, 0] + tiny, shelves
+        )
+        left, right = fitted[0] if numbers[8] else left, fitted[1] if numbers[9] else right
+        if len(warped_taps):
+            left, right = give_difference(left, right, pole, warped_taps, warped_line)
+        for ear, x in enumerate((left, right)):
             out[t, ear] = x * trim if abs(x) > 1e-20 else 0.0

@@ -3,20 +3,21 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from hearaid.arrays import Array, Audio
 from hearaid.audio.blocks import output_for, usable
+from hearaid.dsp.kernels import kernel
 
 SHIFT_HZ = 10.0
 CROSSOVER_HZ = 800.0
+CROSSOVER_POLES = np.array([-1, -0.65149524757111 + 0.75865271527377j, -0.18654530397818 + 0.98244635963684j])
+"""Of the fifth-order elliptic filter that leaks 1e-4 of the power in either band, so that the crossover's two sides are
+mirror images. They are written out because scipy.signal is slow to import."""
 
 
 def _all_pass_pair(poles: Array) -> list[Array]:
-    """An odd-order low-pass filter's poles, dealt in turn to two all-pass filters whose mean is that filter."""
-    upper = poles[poles.imag > -1e-9]
-    upper = upper[np.argsort(upper.imag)]
-    return [upper[0::2], upper[1::2]]
+    """An odd-order low-pass filter's upper poles, dealt in turn to two all-pass filters whose mean is that filter."""
+    return [poles[0::2], poles[1::2]]
 
 
 def _sections(poles: Array, rate: float) -> list[list[float]]:
@@ -30,14 +31,11 @@ def _sections(poles: Array, rate: float) -> list[list[float]]:
 
 def _design(rate: float) -> Array:
     """(low 0, low 1, in phase, quadrature; sections; coefficients)"""
-    from scipy.signal import ellipap
 
     def warped(hertz: float) -> float:
         return 2 * rate * math.tan(math.pi * hertz / rate)
 
-    # With these ripples the pair's sum and difference are mirror images: 1e-4 of the power leaks either way.
-    poles = ellipap(5, -10 * math.log10(1 - 1e-4), 40)[1]
-    crossover = _all_pass_pair(poles / abs(poles).mean() * warped(CROSSOVER_HZ))
+    crossover = _all_pass_pair(CROSSOVER_POLES * warped(CROSSOVER_HZ))
     # Real poles spaced evenly in pitch, dealt in turn to two chains, put them 90° apart over that range.
     corners = -np.geomspace(warped(CROSSOVER_HZ) / 3, warped(min(12000, 0.45 * rate)) * 3, 6).astype(complex)
     corners[[0, -1]] *= 0.55, 1 / 0.55
@@ -61,7 +59,7 @@ class FrequencyShift:
         return out
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _chain(x: float, sections: Array, memory: Array, ear: int, chain: int) -> float:
     for s in range(3):
         y = sections[chain, s, 0] * x + memory[ear, chain, s, 0]
@@ -71,7 +69,7 @@ def _chain(x: float, sections: Array, memory: Array, ear: int, chain: int) -> fl
     return x
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _shift(block: Array, out: Array, sections: Array, memory: Array, phasors: Array) -> None:
     for t in range(len(block)):
         phasors[0] *= phasors[1]

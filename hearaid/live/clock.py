@@ -16,9 +16,9 @@ from hearaid.live.chain.chain import RESAMPLING, Chain
 from hearaid.live.chain.direct import direct_for
 from hearaid.live.chain.remote import NOTICE, PhoneFeed
 from hearaid.live.chain.snapshot import CORE_DELAY, Passage, Snapshot
+from hearaid.live.learner.block_online import PUBLISHED_WINDOW
 from hearaid.live.learner.calibration import check_calibration
 from hearaid.live.learner.learner import Learner
-from hearaid.live.learner.teacher import PUBLISHED_WINDOW
 from hearaid.settings.schema import Settings
 
 LONGEST_PHONE_DELAY_MS = 2000

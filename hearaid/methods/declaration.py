@@ -22,7 +22,7 @@ class Declaration:
     block: "Callable[[Setup], BlockProcessor] | str | None" = None
     """Makes a causal processor, which takes the enhancement's place live, and serves for files if nothing else does."""
     live: Callable[..., Any] | str | None = None
-    """What follows it live, if not a filter fitted to its output: a `live.teacher.Teacher`, or `auto`'s beamformer."""
+    """What follows it live, if not a filter fitted to its output: a `BlockOnline`, or `auto`'s beamformer."""
 
     title: str = ""
     """Its name in the window."""

@@ -25,12 +25,12 @@ _ILRMA = Declaration(
 _RCSCME = replace(
     _ILRMA,
     settings=(*_ILRMA.settings, "rcscme"),
-    live="hearaid.live.learner.teacher:RcscmeTeacher",
+    live="hearaid.live.learner.block_online:BlockOnlineRcscme",
     heard_live="a causal filter fitted to the method's output, then RCSCME's own Wiener gain",
 )
 _NMF = Declaration(
     make="hearaid.methods.rntf.method:RntfMethod",
-    live="hearaid.live.learner.teacher:NmfTeacher",
+    live="hearaid.live.learner.block_online:BlockOnlineNmf",
     heard_live="the front microphones through the method's own mask, from its latest bases",
     phase=False,
 )

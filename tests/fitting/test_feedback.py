@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy import signal
 
 from hearaid.array.layout import head_layout
 from hearaid.fitting.feedback import FeedbackCanceller
-from hearaid.fitting.shift import FrequencyShift
+from hearaid.fitting.multiband import band_pass
+from hearaid.fitting.shift import CROSSOVER_POLES, FrequencyShift
 from tests.fitting.loop import leak, run_loop, sound
 
 EARS = head_layout(1, 0)
@@ -46,6 +48,14 @@ def test_only_the_upper_band_is_shifted(rate):
     spectrum = np.abs(np.fft.rfft(out[:, 0])) * 2 / rate
     assert spectrum[[400, 410, 1990, 2000, 2010]] == pytest.approx([1, 0, 0, 0, 1], abs=0.07)
     assert np.allclose(out[:, 0], -out[:, 1], atol=1e-6)
+
+
+def test_the_filters_that_are_written_out_are_scipys():
+    poles = signal.ellipap(5, -10 * np.log10(1 - 1e-4), 40)[1]
+    assert np.allclose(np.sort(poles[poles.imag > -1e-9]) / abs(poles).mean(), CROSSOVER_POLES)
+    for low, high, design in ((80, 354, (2, (80, 354), "bandpass")), (5000, 10000, (4, 5000, "highpass"))):
+        ours, theirs = np.insert(band_pass(low, high, 16000), 3, 1, 1), signal.butter(*design, fs=16000, output="sos")
+        assert np.allclose(signal.sosfreqz(ours)[1], signal.sosfreqz(theirs)[1])
 
 
 def feed(microphones, ears, block):

@@ -11,6 +11,7 @@ from hearaid import InputError
 from hearaid.array.layouts import array_layout
 from hearaid.arrays import RATE
 from hearaid.fitting.audiogram import Audiogram
+from hearaid.fitting.bands import UNLIKE_EARS_SECONDS
 from hearaid.fitting.levels import Levels, file_levels
 from hearaid.live.chain.chain import Controls
 from hearaid.live.chain.snapshot import CORE_DELAY, TAPS, Snapshot
@@ -22,13 +23,14 @@ from tests.livedsp.rig import LAYOUT, chain, crowd, db, ideal, play, random_snap
 
 RATES = [8000, 11025, 16000, 22050, 44100, 48000, 96000, 192000]
 LOSS = Audiogram(frequencies=(250, 6000), left=(30, 70), right=(20, 50))
+ALIKE = Audiogram(frequencies=(250, 6000), left=(30, 70), right=(30, 70))
 
 
 def noise(frames, channels=8, seed=0):
     return np.random.default_rng(seed).normal(0, 0.01, (frames, channels)).astype(np.float32)
 
 
-@pytest.mark.parametrize("audiogram", [None, LOSS], ids=["plain", "fitted"])
+@pytest.mark.parametrize("audiogram", [None, ALIKE, LOSS], ids=["plain", "fitted", "unlike ears"])
 @pytest.mark.parametrize("rate", RATES)
 def test_an_impulse_comes_out_within_5_ms(rate, audiogram):
     live = chain(rate, audiogram=audiogram)
@@ -38,7 +40,8 @@ def test_an_impulse_comes_out_within_5_ms(rate, audiogram):
     # The fitting's minimum-phase filters start at once, but may peak a few samples later.
     late = np.argmax(response > (0.2 if audiogram else 0.9) * response.max()) - 100
     assert live.delay <= 0.005 * rate
-    assert late <= 0.005 * rate if audiogram else late == live.delay
+    # Keeping the ITD between unlike ears takes time, which the user is shown.
+    assert late <= (0.005 + UNLIKE_EARS_SECONDS * (audiogram is LOSS)) * rate if audiogram else late == live.delay
 
 
 @pytest.mark.parametrize("rate", [16000, 44100, 48000])

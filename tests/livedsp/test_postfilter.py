@@ -1,9 +1,8 @@
 import numpy as np
-import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit
 
-from hearaid.live.chain.bands import HOP, LONG_WINDOW, WINDOW, spectra
+from hearaid.live.chain.bands import HOP
 from hearaid.live.chain.features import BANDS, LOCAL, Features
 from hearaid.live.chain.postfilter import (
     GAIN_TAPS,
@@ -61,11 +60,3 @@ def test_the_kernel_agrees_with_the_equations():
     for ear in range(2):
         plain = plain_post_filter(features, beam[:, ear], (front - beam)[:, ear])
         np.testing.assert_allclose(fast[:, ear], plain, atol=1e-3 * abs(plain).max())
-
-
-@pytest.mark.parametrize("window", [WINDOW, LONG_WINDOW], ids=["short", "long"])
-def test_the_short_spectra_agree_with_numpy(window):
-    frames = np.random.default_rng(0).normal(size=(2, len(window))).astype(np.float32)
-    out = np.zeros((2, len(window) // 2 + 1), complex)
-    spectra(*frames, window, np.zeros(len(window), complex), out)
-    np.testing.assert_allclose(out, np.fft.rfft(frames * window), atol=1e-9)

@@ -5,11 +5,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from hearaid.array.layout import Layout
 from hearaid.arrays import RATE, Array, Audio
 from hearaid.audio.source import MAX_CHANNELS, MAX_RATE, MIN_RATE
+from hearaid.dsp.kernels import kernel
 from hearaid.dsp.streaming import LONGEST_BLOCK, LOUDEST, Delay, Resampler
 from hearaid.dsp.strength import room_gain
 from hearaid.errors import InputError
@@ -76,6 +76,7 @@ class Chain:
         # The feedback canceller can predict no further ahead than the latency.
         self._piece = min(LONGEST_BLOCK // 4, latency)
         self._microphones = np.zeros((self._piece, self._wired), np.float32)
+        self._wide = np.zeros((self._piece, 2), np.float32)
         self._make_room(2 * LONGEST_BLOCK)
         self._offered = Snapshot.transparent(layout)
         # The first pass compiles the kernels. The second forgets it.
@@ -130,15 +131,15 @@ class Chain:
         """Whether a warning or a call is being let through."""
         return self._mixer.warning
 
-    def offer(self, snapshot: Snapshot | Passage) -> bool:
-        """Fade to a new filter. Nonsense is refused, and the last good filter plays on."""
+    def offer(self, snapshot: Snapshot | Passage, *, shared: bool = True) -> bool:
+        """Fade to a new filter, or to a copy if it is `shared`. Nonsense is refused, and the last good one plays on."""
         if isinstance(snapshot, Passage):
             if (valid := snapshot.valid()) and isinstance(self.direct, Published):
                 self.direct.offer(snapshot)
             return valid
         valid = isinstance(snapshot, Snapshot) and snapshot.valid(len(self._layout))
         if valid:
-            self._offered = copy.deepcopy(snapshot)
+            self._offered = copy.deepcopy(snapshot) if shared else snapshot
         return valid
 
     def start_at(self, sample: int) -> None:
@@ -178,7 +179,8 @@ class Chain:
             if self._playing.reversed:
                 front *= self._signs[self._to_ears.channels]
             if self._resamplers:
-                enhanced = _widen(self._resamplers[1].process(parts, len(front)), front)
+                enhanced = self._wide[: len(front)]
+                _widen(self._resamplers[1].process(parts, len(front)), front, enhanced)
             volume_db = -math.inf if controls.mute else controls.volume_db
             self._output.finish(enhanced, front, volume_db, self._mixer.tonal, self._out[start:stop])
         self.heard, self.enhanced = self._heard[:samples], self._enhanced[:samples]
@@ -221,19 +223,17 @@ class Chain:
         return share * filtered + (1 - share) * self._model_gain.process(heard, beam, ears, snapshot.model)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _mend(block: Audio) -> None:
-    samples = block.reshape(-1)
-    for index in range(len(samples)):
-        if not 1e-15 < abs(samples[index]) <= LOUDEST:
-            samples[index] = 0
+    for frame in range(len(block)):
+        for channel in range(block.shape[1]):
+            if not 1e-15 < abs(block[frame, channel]) <= LOUDEST:
+                block[frame, channel] = 0
 
 
-@njit(cache=True, nogil=True)
-def _widen(parts: Array, front: Audio) -> Audio:
+@kernel
+def _widen(parts: Array, front: Audio, ears: Audio) -> None:
     """The microphones at the gain of the top octave, which carries the band above 8 kHz, plus the difference below."""
-    ears = np.empty_like(front)
     for frame in range(len(front)):
         for ear in range(2):
             ears[frame, ear] = parts[frame, ear] + parts[frame, 2] * front[frame, ear]
-    return ears

@@ -13,6 +13,7 @@ from hearaid.arrays import RATE, Audio
 from hearaid.dsp.streaming import LONGEST_BLOCK
 from hearaid.errors import InputError, MethodError
 from hearaid.live.chain.snapshot import Passage
+from hearaid.live.chain.splice import spliced
 from hearaid.methods.base import Setup
 from hearaid.methods.registry import declared, make_block_processor
 from hearaid.settings.schema import Settings
@@ -104,6 +105,7 @@ class Guarded:
         # It may compile on its first call.
         make_block_processor(setup).process(np.zeros((64, len(setup.layout)), np.float32))
         self.delay, self.problem = processor.delay, ""
+        self._last, self._missing = np.zeros((0, 2), np.float32), False
         blocks: queue.SimpleQueue[Audio | None] = queue.SimpleQueue()
         results: queue.SimpleQueue[Audio | MethodError] = queue.SimpleQueue()
         self._blocks, self._results, self._owed, self._behind_since = blocks, results, 0, 0.0
@@ -125,7 +127,17 @@ class Guarded:
             self._blocks.put(None)
 
     def process(self, microphones: Audio, front: Audio) -> Audio:
-        if self.problem or not len(microphones):
+        if not len(microphones):
+            return front
+        sound = self._in_time(microphones, front)
+        missed, self._missing = self._missing, sound is front
+        if missed != self._missing:
+            sound = spliced(self._last, sound)
+        self._last = sound.copy()
+        return sound
+
+    def _in_time(self, microphones: Audio, front: Audio) -> Audio:
+        if self.problem:
             return front
         try:
             return self._next(microphones)

@@ -1,10 +1,12 @@
 """What the post-filter's network sees every 4 ms. They are log ratios, so neither level nor array matters."""
 
 import numpy as np
-from numba import njit
 
 from hearaid.arrays import RATE, Array, Audio
-from hearaid.live.chain.bands import BINS, HOP, LONG_WINDOW, SIZE, WINDOW, spectra
+from hearaid.dsp.fft import bin_power, spectra
+from hearaid.dsp.kernels import kernel
+from hearaid.dsp.lanes import inner
+from hearaid.live.chain.bands import BINS, HOP, LONG_WINDOW, SIZE, WINDOW
 from hearaid.live.chain.snapshot import CUES, Analysis
 
 EDGES = np.array([0, *range(2, 23), 24, 26, 28, 31, 34, 37, 41, 45, 49, 54, 59, 65, 72, 79, 87, 96, 106, 117, 129])
@@ -22,8 +24,8 @@ STATE = np.dtype(
     [
         ("newest", np.int64),
         ("frames", np.int64),
-        ("work", np.complex128, PAST),
-        ("spectra", np.complex128, (2, SIZE + 1)),
+        ("work", np.float32, (4, PAST)),
+        ("spectra", np.float32, (2, 2, SIZE + 1)),
         ("powers", np.float64, (4, BINS)),
         ("fine", np.float64, SIZE + 2),
         ("means", np.float64, (2, BANDS)),
@@ -52,7 +54,7 @@ class Features:
         return out
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _all(
     microphones: Audio,
     beam: Audio,
@@ -68,10 +70,11 @@ def _all(
     for frame in range(len(beam)):
         if push(microphones, beam, frame, states[0], history) == HOP:
             observe(ears, filters, noise, cues, states[0], history, heard)
-            out[frame // HOP] = states[0].features
+            for index in range(FEATURES):
+                out[frame // HOP, index] = states[0].features[index]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def push(microphones: Audio, beam: Audio, frame: int, state: np.record, history: Array) -> int:
     """Store one sample, twice over so that frames lie in a row. Return its place in the hop, from 1 to HOP."""
     at = state.newest
@@ -83,17 +86,13 @@ def push(microphones: Audio, beam: Audio, frame: int, state: np.record, history:
     return at % HOP + 1
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@inner
 def _powers(ears: Array, filters: Array, state: np.record, history: Array, heard: Array) -> None:
     """By bin: the two beams, all the whitened microphones, and the ears."""
     channels, start, powers = len(history), state.newest + PAST - SIZE, state.powers
     for first in range(0, channels, 2):
         second = min(first + 1, channels - 1)
-        spectra(history[first, start:], history[second, start:], WINDOW, state.work, state.spectra)
-        for part in range(second - first + 1):
-            for index in range(BINS):
-                value = state.spectra[part, index]
-                heard[first + part, 0, index], heard[first + part, 1, index] = value.real, value.imag
+        spectra(history[first, start:], history[second, start:], WINDOW, state.work, heard[first], heard[second])
     powers[:] = 0
     real, imag = state.row[0], state.row[1]
     for row in range(len(filters)):
@@ -104,28 +103,28 @@ def _powers(ears: Array, filters: Array, state: np.record, history: Array, heard
                 real[index] += a[index] * c[index] - b[index] * d[index]
                 imag[index] += a[index] * d[index] + b[index] * c[index]
         for index in range(BINS):
-            powers[min(row, 2), index] += np.float64(real[index]) ** 2 + np.float64(imag[index]) ** 2
+            powers[min(row, 2), index] += bin_power(state.row, index)
     for ear in ears:
         for index in range(BINS):
-            powers[3, index] += np.float64(heard[ear, 0, index]) ** 2 + np.float64(heard[ear, 1, index]) ** 2
+            powers[3, index] += bin_power(heard[ear], index)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _bounded(value: float) -> float:
     return min(max(value, -4.0), 5.0)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def observe(
     ears: Array, filters: Array, noise: Array, cues: Array, state: np.record, history: Array, heard: Array
 ) -> None:
     """Fill `state.features`. Digital silence leaves them as they were."""
     _powers(ears, filters, state, history, heard)
     powers, fine, out = state.powers, state.fine, state.features
-    spectra(state.beam[0, state.newest :], state.beam[1, state.newest :], LONG_WINDOW, state.work, state.spectra)
+    left, right = state.spectra[0], state.spectra[1]
+    spectra(state.beam[0, state.newest :], state.beam[1, state.newest :], LONG_WINDOW, state.work, left, right)
     for index in range(SIZE + 1):
-        left, right = state.spectra[0, index], state.spectra[1, index]
-        fine[index] = 0.25 * (left.real**2 + left.imag**2 + right.real**2 + right.imag**2)
+        fine[index] = 0.25 * (bin_power(left, index) + bin_power(right, index))
     whole = fine[4:].sum()
     if whole < _SILENCE or powers[3].sum() < _SILENCE:
         return

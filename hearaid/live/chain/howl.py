@@ -6,9 +6,10 @@ do not, the test ends after its first dip.
 """
 
 import numpy as np
-from numba import njit
 
 from hearaid.arrays import Array, Audio
+from hearaid.dsp.kernels import kernel
+from hearaid.dsp.lanes import inner
 
 _TICK = 0.004
 _LOUD = 0.3
@@ -60,7 +61,7 @@ class HowlGuard:
         _guard(ears, microphones, ceiling, tonal, self._rate, self._state)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _guard(ears: Audio, microphones: Audio, ceiling: float, tonal: bool, rate: int, states: Array) -> None:
     state = states[0]
     tick, follow, glide = round(_TICK * rate), 1 / (0.0025 * rate), 1 / (0.001 * rate)
@@ -91,7 +92,7 @@ def _guard(ears: Audio, microphones: Audio, ceiling: float, tonal: bool, rate: i
             state.sample, state.power = 0, 0.0
 
 
-@njit(cache=True, nogil=True)
+@inner
 def _wait(state: np.record, ceiling: float, tonal: bool) -> None:
     played = np.sqrt(state.square) * state.gain
     state.loud = min(state.loud + 1, _LOUD_TICKS) if played > _LOUD * ceiling else max(state.loud - 2, 0)
@@ -110,7 +111,7 @@ def _wait(state: np.record, ceiling: float, tonal: bool) -> None:
         state.needed[:] = 0
 
 
-@njit(cache=True, nogil=True)
+@inner
 def _test(state: np.record) -> None:
     stage, tick = divmod(state.probe, state.stage)
     state.probe += 1
@@ -121,9 +122,9 @@ def _test(state: np.record) -> None:
         return
     step = state.heard[stage] / state.heard[stage - 1]
     if not 0.1 < (step if stage % 2 else 1 / step) < 0.6:
-        state.probe, state.tested = -1, state.heard[: stage + 1].max()
+        state.probe, state.tested = -1, max(state.heard[: stage + 1])
         state.rest = max(state.next_rest, _FIRST_REST)
         state.next_rest = min(2 * state.rest, _LONGEST_REST)
     elif stage == _STAGES - 1:
-        state.allowed = max(_MARGIN * min(state.needed.min(), state.allowed), _LEAST_GAIN)
+        state.allowed = max(_MARGIN * min(min(state.needed), state.allowed), _LEAST_GAIN)
         state.probe, state.hold, state.rest, state.next_rest = -1, _HOLD_TICKS, 0, _FIRST_REST

@@ -4,11 +4,13 @@ It also holds the enhanced sound to the microphones' own level, whatever the fil
 """
 
 import numpy as np
-from numba import njit
 
 from hearaid.arrays import RATE, Array, Audio
+from hearaid.dsp.fft import bin_power, spectra
+from hearaid.dsp.kernels import kernel
+from hearaid.dsp.lanes import inner
 from hearaid.dsp.streaming import LONGEST_BLOCK
-from hearaid.live.chain.bands import BANDS, BINS, EDGES, HOP, SIZE, WINDOW, band_product, spectra
+from hearaid.live.chain.bands import BANDS, BINS, EDGES, HOP, SIZE, WINDOW
 from hearaid.live.chain.postfilter import MOST_GAIN
 from hearaid.live.chain.warnings import WarningGuard
 
@@ -27,8 +29,8 @@ _STATE = np.dtype(
         ("newest", np.int64),
         ("peak", np.int64),
         ("tonal", np.int64),
-        ("work", np.complex128, SIZE),
-        ("spectra", np.complex128, (2, BINS)),
+        ("work", np.float32, (4, SIZE)),
+        ("spectra", np.float32, (2, 2, BINS)),
         ("power", np.float64, BINS),
         ("heard", np.float64, (2, BANDS)),
         ("made", np.float64, (2, BANDS)),
@@ -70,7 +72,7 @@ class Mixer:
         return self._out[: len(enhanced)], self._parts[: len(enhanced)]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _mix(enhanced: Audio, microphones: Audio, floor: float, states: Array, out: Audio, parts: Audio) -> bool:
     state = states[0]
     values = state.values
@@ -96,28 +98,23 @@ def _mix(enhanced: Audio, microphones: Audio, floor: float, states: Array, out: 
     return state.tonal > 0
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@inner
 def _measure(state: np.record) -> None:
     heard, made = state.spectra[0], state.spectra[1]
     state.power[:] = 0
     for ear in range(2):
-        spectra(
-            state.microphones[ear, state.newest :],
-            state.enhanced[ear, state.newest :],
-            WINDOW,
-            state.work,
-            state.spectra,
-        )
-        for index in range(BINS):
-            state.power[index] += heard[index].real ** 2 + heard[index].imag ** 2
+        start = state.newest
+        spectra(state.microphones[ear, start:], state.enhanced[ear, start:], WINDOW, state.work, heard, made)
         for band in range(BANDS):
-            state.heard[ear, band] += _SMOOTHING * (
-                band_product(heard, heard, band) + _SILENCE - state.heard[ear, band]
-            )
-            state.made[ear, band] += _SMOOTHING * (band_product(made, made, band) + _SILENCE - state.made[ear, band])
+            before = after = _SILENCE
+            for index in range(EDGES[band], EDGES[band + 1]):
+                state.power[index] += bin_power(heard, index)
+                before, after = before + bin_power(heard, index), after + bin_power(made, index)
+            state.heard[ear, band] += _SMOOTHING * (before - state.heard[ear, band])
+            state.made[ear, band] += _SMOOTHING * (after - state.made[ear, band])
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@inner
 def _follow_level(state: np.record) -> None:
     heard, made = state.heard.sum(), state.made.sum()
     held = min(made, _MOST_BOOST * heard)
@@ -128,7 +125,7 @@ def _follow_level(state: np.record) -> None:
     state.goals[1] = min(max(top, _LEAST_TOP_GAIN), 1.0)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@inner
 def _find_tone(state: np.record) -> None:
     peak = np.argmax(state.power)
     near = state.power[max(peak - 2, 0) : peak + 3].sum()

@@ -6,11 +6,13 @@ divided between sparse speech S and the noise's bases L by (33) to (37) of Bando
 """
 
 import numpy as np
-from numba import njit
 
 from hearaid.arrays import Array, Audio
+from hearaid.dsp.fft import spectra
+from hearaid.dsp.kernels import kernel
+from hearaid.dsp.lanes import inner
 from hearaid.dsp.streaming import LONGEST_BLOCK
-from hearaid.live.chain.bands import HOP, LONG_WINDOW, spectra
+from hearaid.live.chain.bands import HOP, LONG_WINDOW
 from hearaid.live.chain.models import BINS, FRAME, MOST_BASES, NmfModel, RcscmeModel
 from hearaid.live.chain.snapshot import GAIN_DELAY
 
@@ -39,7 +41,7 @@ class ModelGain:
 
         # The microphones and then the beam, each sample twice so that frames lie in a row.
         self._history, self._newest = zeros(channels + 2, 2 * FRAME), 0
-        self._work, self._pair = np.zeros(FRAME, np.complex128), np.zeros((2, BINS), np.complex128)
+        self._work = zeros(4, FRAME)
         self._frame, self._scratch = zeros(channels + 2, 2, BINS), zeros(4, BINS)
         self._variances, self._gains = zeros(2, BINS), zeros(2, BINS)
         self._magnitudes, self._speech, self._counts = (
@@ -76,7 +78,7 @@ class ModelGain:
         if model is None:
             self._gains[:] = 1
             return
-        _analyse(self._history, self._newest, self._work, self._pair, self._frame)
+        _analyse(self._history, self._newest, self._work, self._frame)
         if isinstance(model, RcscmeModel):
             _rcscme(self._frame, model.blocking, self._variances, self._scratch, self._gains)
         else:
@@ -84,7 +86,7 @@ class ModelGain:
             _nmf(self._frame, model.bases, model.priors, model.joint, ears, state, self._scratch, self._gains)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _filter(
     microphones: Audio, beam: Audio, start: int, stop: int, newest: int, history: Array, taps: Array, out: Audio
 ) -> None:
@@ -104,7 +106,7 @@ def _filter(
             out[frame, ear] = old + (new - old) * (at % HOP + 1) / HOP
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _next_taps(gains: Array, taps: Array) -> None:
     for ear in range(2):
         for tap in range(_TAPS):
@@ -114,25 +116,21 @@ def _next_taps(gains: Array, taps: Array) -> None:
                 taps[1, ear, tap] += gains[ear, index] * _BIN_FILTERS[index, tap]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _analyse(history: Array, newest: int, work: Array, pair: Array, frame: Array) -> None:
+@kernel(fastmath=True)
+def _analyse(history: Array, newest: int, work: Array, frame: Array) -> None:
     for first in range(0, len(history), 2):
         second = min(first + 1, len(history) - 1)
-        spectra(history[first, newest:], history[second, newest:], LONG_WINDOW, work, pair)
-        for part in range(second - first + 1):
-            for index in range(BINS):
-                frame[first + part, 0, index] = pair[part, index].real
-                frame[first + part, 1, index] = pair[part, index].imag
+        spectra(history[first, newest:], history[second, newest:], LONG_WINDOW, work, frame[first], frame[second])
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@inner
 def _smooth(values: Array, out: Array) -> None:
     """Over three bins."""
     for index in range(BINS):
         out[index] = _TINY + (values[max(index - 1, 0)] + 2 * values[index] + values[min(index + 1, BINS - 1)]) / 4
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True)
 def _rcscme(frame: Array, blocking: Array, variances: Array, scratch: Array, gains: Array) -> None:
     channels = len(blocking)
     real, imag, noise, beam = scratch[0], scratch[1], scratch[2], scratch[3]
@@ -158,7 +156,7 @@ def _rcscme(frame: Array, blocking: Array, variances: Array, scratch: Array, gai
         gains[0, index] = gains[1, index] = max(1 - variances[1, index] / variances[0, index], _LEAST_GAIN)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True)
 def _nmf(
     frame: Array,
     bases: Array,

@@ -17,7 +17,9 @@ def holds(array: object, shape: tuple[int, ...]) -> bool:
     """Whether a kernel can take it. NaN fails every comparison."""
     if not (isinstance(array, np.ndarray) and array.shape == shape and array.dtype == np.float32):
         return False
-    return array.flags.c_contiguous and array.flags.writeable and bool(abs(array).max() < _LARGEST)
+    return (
+        array.flags.c_contiguous and array.flags.writeable and bool(array.min() > -_LARGEST and array.max() < _LARGEST)
+    )
 
 
 @dataclass(frozen=True)

@@ -3,21 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from hearaid.array.layout import Layout
 from hearaid.arrays import Array, Audio
 from hearaid.audio.limiter import Limiter
+from hearaid.dsp.kernels import kernel
 from hearaid.dsp.streaming import LONGEST_BLOCK
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.feedback import FeedbackCanceller, most_latency
 from hearaid.fitting.fitter import Fitter
-from hearaid.fitting.levels import Levels
+from hearaid.fitting.levels import MOST_VOLUME_DB, Levels
 from hearaid.live.chain.howl import HowlGuard
 from hearaid.settings.schema import Settings
 
-MOST_VOLUME_DB = 12.0
-"""Without an audiogram. With one, the volume only turns down, since the fitting may use all the gain allowed."""
 _FADE_IN = 1.5
 _REFIT = 0.1
 _GLIDE = 0.005
@@ -97,7 +95,7 @@ class Output:
             fit.canceller.played(out)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _scale(new: Audio, old: Audio, volume: float, rate: int, ramps: Array) -> None:
     for frame in range(len(new)):
         ramps[0] = volume if abs(volume - ramps[0]) < 1e-5 else ramps[0] + (volume - ramps[0]) / (_GLIDE * rate)

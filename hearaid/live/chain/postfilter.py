@@ -14,9 +14,10 @@ from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from hearaid.arrays import Array, Audio
+from hearaid.dsp.kernels import kernel
+from hearaid.dsp.lanes import LANES, aligned, inner, load_rows, store, zero_rows
 from hearaid.dsp.streaming import LONGEST_BLOCK
 from hearaid.live.chain.bands import HOP
 from hearaid.live.chain.features import BANDS, LOCAL, PAST, Features, observe, push
@@ -54,16 +55,22 @@ def trained_weights() -> Weights:
         return Weights(*(stored[name].astype(np.float32, order="C") for name in Weights._fields))
 
 
+_ROWS = (0,) * -(-BANDS // LANES)
+_WIDTH = len(_ROWS) * LANES
+"""The layers that all bands share hold a row of this length for each unit, and so work on all bands at once."""
+_NARROW_INPUTS = LOCAL + CONTEXT + NEARBY
+
+# Each field fills whole registers.
 _NETWORK = np.dtype(
     [
         ("whole", np.float32, 2 * WHOLE),
         ("whole_cells", np.float32, WHOLE),
-        ("context", np.float32, BANDS * CONTEXT),
-        ("narrow", np.float32, (BANDS, LOCAL + CONTEXT + NEARBY + NARROW)),
-        ("padded", np.float32, (BANDS + 2 * REACH) * LOCAL),
-        ("narrow_cells", np.float32, (BANDS, NARROW)),
-        ("gates", np.float32, 4 * WHOLE),
-        ("gains", np.float32, (BANDS, 2)),
+        ("context", np.float32, _WIDTH * CONTEXT),
+        ("around", np.float32, (2 * REACH + 1) * LOCAL * _WIDTH),
+        ("narrow", np.float32, (_NARROW_INPUTS + NARROW) * _WIDTH),
+        ("narrow_cells", np.float32, NARROW * _WIDTH),
+        ("gates", np.float32, 4 * NARROW * _WIDTH),
+        ("gains", np.float32, 2 * _WIDTH),
         # The last hop's and the next one's, for the beam and for what it removed.
         ("taps", np.float32, (2, 2, GAIN_TAPS)),
         ("removed", np.float32, (2, 2 * PAST)),
@@ -76,11 +83,8 @@ class PostFilter:
     """Both ears get the same gains, which keeps the talker's direction."""
 
     def __init__(self, channels: int) -> None:
-        self._weights, self._features, self._network = (
-            tuple(trained_weights()),
-            Features(channels),
-            np.zeros(1, _NETWORK),
-        )
+        self._weights, self._features = tuple(trained_weights()), Features(channels)
+        self._network = aligned(_NETWORK.itemsize // 4).view(_NETWORK)
         self._network["taps"][0, :, 0, -1 - GAIN_DELAY] = 1
         self._idle = Analysis(np.zeros((0, 0, 0, 0), np.float32), np.zeros((0, 0), np.float32), np.zeros(0, np.float32))
         self._out = np.zeros((LONGEST_BLOCK, 2), np.float32)
@@ -93,7 +97,7 @@ class PostFilter:
         return self._out[: len(beam)]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@inner
 def _affine(matrix: Array, vector: Array, out: Array) -> None:
     out[: matrix.shape[1]] = 0
     for row in range(len(matrix)):
@@ -103,7 +107,22 @@ def _affine(matrix: Array, vector: Array, out: Array) -> None:
                 out[column] += value * weights[column]
 
 
-@njit(cache=True, nogil=True, inline="always", error_model="numpy")
+@inner
+def _affine_by_band(matrix: Array, inputs: Array, out: Array) -> None:
+    """Two outputs at a time, which fills the registers."""
+    bias, outputs = len(matrix) - 1, matrix.shape[1]
+    for first in range(0, outputs, 2):
+        one, other = np.uint64(first), np.uint64(min(first + 1, outputs - 1))
+        a, b = zero_rows(_ROWS) + matrix[bias, one], zero_rows(_ROWS) + matrix[bias, other]
+        for row in range(bias):
+            values = load_rows(inputs, (row * _WIDTH,), _ROWS)
+            a += values * matrix[row, one]
+            b += values * matrix[row, other]
+        store(out, (one * _WIDTH,), a)
+        store(out, (other * _WIDTH,), b)
+
+
+@kernel(inline="always")
 def _tanh(value: np.float32) -> np.float32:
     """Lambert's continued fraction, to within 1e-4. Unlike the library's, it runs in vector registers."""
     x = min(max(value, np.float32(-4.97)), np.float32(4.97))
@@ -113,18 +132,15 @@ def _tanh(value: np.float32) -> np.float32:
     return x * above / below
 
 
-@njit(cache=True, nogil=True, inline="always", error_model="numpy")
+@kernel(inline="always")
 def _sigmoid(value: np.float32) -> np.float32:
     return np.float32(0.5) + np.float32(0.5) * _tanh(np.float32(0.5) * value)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _lstm(matrix: Array, vector: Array, cells: Array, gates: Array) -> None:
-    """`vector` is the input and then the last output, which is replaced."""
-    _affine(matrix, vector, gates)
+@inner
+def _lstm(gates: Array, cells: Array, output: Array) -> None:
     size = len(cells)
     admit, keep, fresh, show = gates[:size], gates[size : 2 * size], gates[2 * size : 3 * size], gates[3 * size :]
-    output = vector[len(vector) - size :]
     for unit in range(size):
         cell = _sigmoid(keep[unit]) * cells[unit] + _sigmoid(admit[unit]) * _tanh(fresh[unit]) + np.float32(1e-12)
         cells[unit] = min(max(cell, np.float32(-50)), np.float32(50))
@@ -132,32 +148,40 @@ def _lstm(matrix: Array, vector: Array, cells: Array, gates: Array) -> None:
         output[unit] = _sigmoid(show[unit]) * _tanh(cells[unit])
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@inner
 def infer(features: Array, weights: tuple[Array, ...], network: np.record) -> None:
-    """One step, into `network.gains`."""
+    """One step, into `network.gains`: a row for the beam, and one for what it removed."""
     encoder, whole, context, nearby, places, narrow, gains, _ = weights
     _affine(encoder, features, network.whole)
     for unit in range(WHOLE):
         network.whole[unit] = max(network.whole[unit], 0)
-    _lstm(whole, network.whole, network.whole_cells, network.gates)
+    _affine(whole, network.whole, network.gates)
+    _lstm(network.gates, network.whole_cells, network.whole[WHOLE:])
     _affine(context, network.whole[WHOLE:], network.context)
-    for index in range(BANDS * LOCAL):
-        network.padded[REACH * LOCAL + index] = features[index]
+    units, around, gates, out = network.narrow, network.around, network.gates, network.gains
+    for offset in range(2 * REACH + 1):
+        for band in range(max(REACH - offset, 0), min(BANDS + REACH - offset, BANDS)):
+            for index in range(LOCAL):
+                around[(offset * LOCAL + index) * _WIDTH + band] = features[(band + offset - REACH) * LOCAL + index]
+    _affine_by_band(nearby, around, gates)
     for band in range(BANDS):
-        vector, logits = network.narrow[band], network.gains[band]
         for index in range(LOCAL):
-            vector[index] = features[band * LOCAL + index]
+            units[index * _WIDTH + band] = features[band * LOCAL + index]
         for index in range(CONTEXT):
-            vector[LOCAL + index] = network.context[band * CONTEXT + index]
-        _affine(nearby, network.padded[band * LOCAL :], network.gates)
+            units[(LOCAL + index) * _WIDTH + band] = network.context[band * CONTEXT + index]
         for index in range(NEARBY):
-            vector[LOCAL + CONTEXT + index] = max(network.gates[index] + places[band, index], 0)
-        _lstm(narrow, vector, network.narrow_cells[band], network.gates)
-        _affine(gains, vector, logits)
-        logits[0], logits[1] = LEAST_GAIN + (MOST_GAIN - LEAST_GAIN) * _sigmoid(logits[0]), _sigmoid(logits[1])
+            units[(LOCAL + CONTEXT + index) * _WIDTH + band] = max(
+                gates[index * _WIDTH + band] + places[band, index], 0
+            )
+    _affine_by_band(narrow, units, gates)
+    _lstm(gates, network.narrow_cells, units[_NARROW_INPUTS * _WIDTH :])
+    _affine_by_band(gains, units, out)
+    for band in range(BANDS):
+        out[band] = LEAST_GAIN + (MOST_GAIN - LEAST_GAIN) * _sigmoid(out[band])
+        out[_WIDTH + band] = _sigmoid(out[_WIDTH + band])
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _process(
     microphones: Audio,
     beam: Audio,
@@ -194,6 +218,6 @@ def _process(
         infer(state.features, weights, network)
         for band in range(BANDS):
             for part in range(2):
-                gain, total, own = network.gains[band, part], taps[1, part], basis[band]
+                gain, total, own = network.gains[part * _WIDTH + band], taps[1, part], basis[band]
                 for tap in range(GAIN_TAPS):
                     total[tap] += gain * own[tap]

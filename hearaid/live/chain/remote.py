@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from hearaid.arrays import Array, Audio
+from hearaid.dsp.kernels import kernel
 from hearaid.dsp.streaming import LONGEST_BLOCK, LOUDEST, Delay
 from hearaid.live.chain.snapshot import TAPS
 
@@ -39,7 +39,7 @@ class RemoteMicrophone:
         return out, self._unbroken > TAPS + NOTICE + len(ears)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _take(ring: Array, sample: int, coming: Audio, unbroken: int, out: Audio) -> int:
     first = out.shape[1] - ring.shape[1]
     for frame in range(len(out)):

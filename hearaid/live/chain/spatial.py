@@ -1,9 +1,9 @@
 """The short causal filter from all microphones to both ears."""
 
 import numpy as np
-from numba import njit
 
 from hearaid.arrays import Array, Audio
+from hearaid.dsp.kernels import kernel
 from hearaid.dsp.streaming import LONGEST_BLOCK
 from hearaid.live.chain.snapshot import TAPS
 
@@ -29,7 +29,7 @@ class SpatialFilter:
         return self._out[: len(block)]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _filter(block: Audio, history: Array, newest: int, taps: Array, step: Array, steps: int, out: Audio) -> int:
     moving, change = taps.reshape(-1), step.reshape(-1)
     for frame in range(len(block)):

@@ -12,11 +12,12 @@ A causal filter on the removed sound returns just the lines, or for a call the w
 """
 
 import numpy as np
-from numba import njit
 
 from hearaid.arrays import RATE, Array, Audio
+from hearaid.dsp.fft import bin_power, spectra
+from hearaid.dsp.kernels import kernel
+from hearaid.dsp.lanes import inner
 from hearaid.dsp.streaming import LONGEST_BLOCK
-from hearaid.live.chain.bands import spectra
 
 _SIZE, _HOP, _TAPS = 512, 256, 256
 _BINS, _HOPS = _SIZE // 2 + 1, RATE / _HOP
@@ -54,9 +55,9 @@ _STATE = np.dtype(
     + [
         ("logs", np.float64, _BINS + 1),
         ("lost", np.float64, _KNOCK),
-        ("gains", np.float64, _SIZE),
-        ("work", np.complex128, _SIZE),
-        ("spectra", np.complex128, (2, _BINS)),
+        ("gains", np.float32, _SIZE),
+        ("work", np.float32, (4, _SIZE)),
+        ("spectra", np.float32, (2, 2, _BINS)),
         # The last hop's and the next one's, last tap first.
         ("taps", np.float32, (2, _TAPS)),
         ("heard", np.float32, (2, 2 * _SIZE)),
@@ -83,7 +84,7 @@ class WarningGuard:
         return self._out[: len(enhanced)]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _guard(enhanced: Audio, microphones: Audio, wearer: float, states: Array, out: Audio) -> None:
     state = states[0]
     taps = state.taps
@@ -111,31 +112,27 @@ def _guard(enhanced: Audio, microphones: Audio, wearer: float, states: Array, ou
             _design(state)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@inner
 def _measure(state: np.record) -> tuple[float, float]:
     """Put the removed and the kept spectrum in `state`. Return the whole power, and the part that is lost."""
     state.power[:], state.kept[:] = _SILENCE, 0
     whole = lost = 0.0
+    heard, removed, start = state.spectra[0], state.spectra[1], state.newest
     for ear in range(2):
-        spectra(
-            state.heard[ear, state.newest :], state.removed[ear, state.newest :], _WINDOW, state.work, state.spectra
-        )
+        spectra(state.heard[ear, start:], state.removed[ear, start:], _WINDOW, state.work, heard, removed)
         for index in range(_BINS):
-            heard, removed = state.spectra[0, index], state.spectra[1, index]
-            state.power[index] += _power(removed)
-            state.kept[index] += _power(heard - removed)
+            power = bin_power(heard, index)
+            real, imag = heard[0, index] - removed[0, index], heard[1, index] - removed[1, index]
+            kept = np.float64(real) ** 2 + np.float64(imag) ** 2
+            state.power[index] += bin_power(removed, index)
+            state.kept[index] += kept
             if index >= _LOWEST:
-                whole += _power(heard)
-                lost += _power(heard) * (index < _TOP_OF_VOICE and _power(heard - removed) < _LOST * _power(heard))
+                whole += power
+                lost += power * (index < _TOP_OF_VOICE and kept < _LOST * power)
     return whole, lost
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _power(value: complex) -> float:
-    return value.real**2 + value.imag**2
-
-
-@njit(cache=True, nogil=True, fastmath=True)
+@inner
 def _find_lines(state: np.record) -> None:
     power, last_power, logs, ages, last_ages = state.power, state.last_power, state.logs, state.ages, state.last_ages
     state.usual_removed += (power[_LOWEST:].sum() - state.usual_removed) / min(state.hops, _MEMORY)
@@ -166,11 +163,11 @@ def _find_lines(state: np.record) -> None:
         last_power[index] = power[index]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@inner
 def _find_call(heard: float, lost: float, wearer: float, state: np.record) -> None:
     state.lost[state.hops % _KNOCK] = lost
     # A knock dies away, and is counted for less by as much as it has.
-    held = state.lost.min() * lost / (state.lost.max() + _SILENCE)
+    held = min(state.lost) * lost / (max(state.lost) + _SILENCE)
     state.usual_heard += (1 - wearer) * (heard - state.usual_heard) / min(state.hops, _MEMORY)
     room = _OVER_ROOM * state.usual_heard
     if state.hops <= _HOPS:
@@ -181,7 +178,7 @@ def _find_call(heard: float, lost: float, wearer: float, state: np.record) -> No
     state.peaks = max(state.peaks * (_RISE if held > state.peaks or state.call > 0 else _FALL), room / _OVER_PEAKS)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@inner
 def _design(state: np.record) -> None:
     """Each gain fades over the last hops of its hold."""
     taps, gains = state.taps, state.gains
@@ -193,7 +190,7 @@ def _design(state: np.record) -> None:
     for tap in range(_TAPS):
         taps[0, tap], taps[1, tap] = taps[1, tap], 0
     if gains.any():
-        spectra(gains, gains, _FLAT, state.work, state.spectra)
+        spectra(gains, gains, _FLAT, state.work, state.spectra[0], state.spectra[1])
         for tap in range(_TAPS):
-            taps[1, _TAPS - 1 - tap] = state.spectra[0, tap].real * _TAPER[tap]
+            taps[1, _TAPS - 1 - tap] = state.spectra[0, 0, tap] * _TAPER[tap]
     state.open = taps.any()

@@ -7,7 +7,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from hearaid.arrays import RATE, Array
 from hearaid.live.chain.snapshot import FILTER_DELAY, TAPS
-from hearaid.live.learner.moments import FRAME_RATE, STFT, Moments, mismatched, quadratic
+from hearaid.live.learner.moments import FRAME_RATE, STFT, Moments, diagonally_loaded, quadratic
 
 _HERTZ = np.arange(STFT.bins) * RATE / STFT.size
 _ADVANCE = np.exp(2j * np.pi * _HERTZ * FILTER_DELAY / RATE)[:, None, None]
@@ -87,7 +87,7 @@ def snr_db(talk: Moments, noise: Array, ears: list[int]) -> float:
 
 def _aimed(talk: Moments, noise: Array, ears: list[int]) -> tuple[Array, Array, Array]:
     """For one talker: the wanted vectors, the covariance under which they are best, and the talker's spectrum."""
-    mixture = mismatched(talk.covariance)
+    mixture = diagonally_loaded(talk.covariance)
     # While little has been heard of the talker, the noise model steadies the filter.
     both = mixture + noise * (_NOISE_FRAMES / talk.frames)
     vectors = np.linalg.solve(both, talk.cross / talk.frames)

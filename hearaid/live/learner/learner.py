@@ -11,7 +11,7 @@ from hearaid.arrays import RATE, Audio
 from hearaid.live.chain.beamformer import PERIOD, Beamformer
 from hearaid.live.chain.snapshot import Passage, Snapshot
 from hearaid.live.learner.array_check import PHONE_PRESENT, ArrayCheck
-from hearaid.live.learner.teacher import SHORTEST, Publisher, Teacher, Wiring
+from hearaid.live.learner.block_online import SHORTEST, BlockOnline, Publisher, Wiring
 from hearaid.methods.adapters import resolved
 from hearaid.methods.registry import declared, method_for
 from hearaid.settings.schema import Settings
@@ -39,16 +39,16 @@ class Learner:
         self._played = layout if remote else layout.keep(range(self._wired))
         self._settings = settings
         self._array = ArrayCheck(layout, self._wired)
-        self._checked = self._taught = 0
+        self._checked = self._ran = 0
         self._heard: list[int | None] = [None, None]
         self.beamformers: list[Beamformer] = []
         """For the wired microphones, and then for those with a remote phone."""
-        self._teacher: Teacher | None = None
+        self._online: BlockOnline | None = None
         self.report: dict[str, Any] = {"left_out": []}
         self._wiring: Wiring | None = None
         self.tracked = False
         self._talk = np.zeros(3)
-        """Since the teacher last ran: the frames, those of a partner, and those of the wearer."""
+        """Since the block-online method last ran: the frames, those of a partner, and those of the wearer."""
         self.calibrate(noise)
         self._choose()
 
@@ -62,12 +62,12 @@ class Learner:
             self._choose()
 
     def _choose(self) -> None:
-        """Find how the method plays: by the tracker's beamformer, through a teacher, or by itself in the chain."""
+        """Find how the method plays: by the tracker's beamformer, block-online, or by itself in the chain."""
         settings, tracked = self._settings, self.tracked
         declaration = declared(settings.method)
         self._causal = declaration.block is not None
         self.tracked = resolved(declaration.live) is Beamformer and not settings.live.as_published
-        self._teacher, self._stale = None, tracked or settings.method != self.report.get("method")
+        self._online, self._stale = None, tracked or settings.method != self.report.get("method")
         waits = settings.live.as_published and not self._causal
         self._taken = len(self._layout if waits else self._played)
         """How many of the layout's channels the method may have."""
@@ -75,7 +75,7 @@ class Learner:
 
     def calibrate(self, noise: Audio | None) -> None:
         self._noise = None if noise is None else noise[-_LONGEST_CALIBRATION:]
-        self._teacher = None
+        self._online = None
         if self._noise is not None:
             self._check(self._noise, decisive=True)
         if not self._rebuild():
@@ -90,7 +90,7 @@ class Learner:
         self._array.check(sound, self._settings.array.check_health, decisive)
         self.report["left_out"] = self._array.lines
         if turned != self._array.reversed:
-            self.beamformers, self._teacher = [], None
+            self.beamformers, self._online = [], None
 
     def _rebuild(self) -> bool:
         """Make beamformers for the microphones that are now fit to use, unless the present ones are for those."""
@@ -133,9 +133,9 @@ class Learner:
         if self._causal:
             self.report["phone_used"] = len(self._played) > self._wired
             return None
-        if self._teacher is None or self._teacher.needs_talker:
+        if self._online is None or self._online.needs_talker:
             self._track(read, end, since)
-        return self._teach(read, end, since)
+        return self._run_online(read, end, since)
 
     def _track(self, read: Reader, end: int, since: int) -> bool:
         learned = False
@@ -155,17 +155,17 @@ class Learner:
             self.report["phone_used"] = len(self.beamformers) > 1
         return learned
 
-    def _teach(self, read: Reader, end: int, since: int) -> Snapshot | Passage | None:
-        if end - max(self._taught, since) < (self._teacher.period if self._teacher else SHORTEST):
+    def _run_online(self, read: Reader, end: int, since: int) -> Snapshot | Passage | None:
+        if end - max(self._ran, since) < (self._online.period if self._online else SHORTEST):
             return None
-        self._taught, (frames, partner, wearer), self._talk = end, self._talk, np.zeros(3)
-        teacher = self._teacher_for(read(max(end - _CHECKED, since), end))
+        self._ran, (frames, partner, wearer), self._talk = end, self._talk, np.zeros(3)
+        online = self._online_for(read(max(end - _CHECKED, since), end))
         # The tracker needs two microphones that keep their phase to know anything.
-        known = teacher.needs_talker and len(self.beamformers[0].channels) > 1 and self._array.rigid
+        known = online.needs_talker and len(self.beamformers[0].channels) > 1 and self._array.rigid
         if known and (partner < _LEAST_TALK * frames or wearer > _LEAST_TALK * frames):
             return None
-        recent = read(max(end - teacher.window, since), end) * self._array.signs
-        made = teacher.update(recent, end, self.beamformers[0].tracker.aim.degrees if known else None)
+        recent = read(max(end - online.window, since), end) * self._array.signs
+        made = online.update(recent, end, self.beamformers[0].tracker.aim.degrees if known else None)
         if not isinstance(made, Snapshot):
             return made
         turned = self._array.reversed
@@ -173,7 +173,7 @@ class Learner:
             made, reversed=turned, without_phone=made.without_phone and replace(made.without_phone, reversed=turned)
         )
 
-    def _teacher_for(self, recent: Audio) -> Teacher:
+    def _online_for(self, recent: Audio) -> BlockOnline:
         """The present one, unless the microphones that it should have are no longer the same."""
         settings, declaration = self._settings, declared(self._settings.method)
         noise = self._calibration(list(range(len(self._layout))))
@@ -183,14 +183,14 @@ class Learner:
             count = self._wired
         given = [channel for channel in range(count) if declaration.fixed_channels or channel in self._array.usable]
         wiring = Wiring(given, self._array.fixed, self._wired, len(self._played))
-        if self._teacher is None or wiring != self._wiring:
+        if self._online is None or wiring != self._wiring:
             if noise is not None:
                 noise = noise[np.isfinite(noise[:, given]).all(axis=1)][:, given]
                 noise = noise if len(noise) >= SHORTEST else None
             name = method_for(settings.method, len(given), noise is not None)
-            kind = Publisher if settings.live.as_published else resolved(declared(name).live) or Teacher
-            self._teacher = kind(settings.model_copy(update={"method": name}), self._layout, wiring, noise)
+            kind = Publisher if settings.live.as_published else resolved(declared(name).live) or BlockOnline
+            self._online = kind(settings.model_copy(update={"method": name}), self._layout, wiring, noise)
             self._wiring = wiring
             self.report["method"] = str(name)
         self.report["phone_used"] = given[-1] >= self._wired
-        return self._teacher
+        return self._online

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hearaid.arrays import RATE, Array, Spectra, adjoint
+from hearaid.dsp.covariance import covariance
 from hearaid.dsp.stft import Stft
 
 STFT = Stft(1024, 256)
@@ -16,7 +17,7 @@ def quadratic(vectors: Array, matrices: Array) -> Array:
     return (vectors.conj() * (matrices @ vectors)).sum(1).real
 
 
-def mismatched(covariance: Array, share: float = 1e-4) -> Array:
+def diagonally_loaded(covariance: Array, share: float = 1e-4) -> Array:
     """The covariance with a little independent noise at each microphone, so that no filter relies on an exact match."""
     powers = np.einsum("fmm->fm", covariance).real
     extra = share * powers + 1e-6 * powers.mean(1, keepdims=True) + 1e-9 * powers.mean() + 1e-30
@@ -37,7 +38,7 @@ class Moments:
     def of(cls, mixture: Spectra, estimate: Spectra | None = None) -> "Moments":
         x = mixture.astype(np.complex128)
         cross = np.zeros((*x.shape[:2], 2), np.complex128) if estimate is None else x @ adjoint(estimate)
-        return cls(x @ adjoint(x), cross, x.shape[2])
+        return cls(covariance(x) * x.shape[2], cross, x.shape[2])
 
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(self.mixture + other.mixture, self.cross + other.cross, self.frames + other.frames)

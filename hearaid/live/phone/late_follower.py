@@ -41,7 +41,7 @@ class Follower:
         self._frames = self._due = self._misses = 0
         self._signature: Signature | None = None
         self._estimate: Clock | None = None
-        self._doubt = np.eye(2)
+        self._error_covariance = np.eye(2)
         self._clock: Clock | None = None
         """What is played: the estimate, but reached without a jump."""
 
@@ -101,15 +101,15 @@ class Follower:
         if not (match := self._match(estimate, stop - _MATCH, stop)):
             return False
         motion = np.array([[1, centre - estimate.times[0]], [0, 1]])
-        doubt = motion @ self._doubt @ motion.T + _WANDER * motion[0, 1] / RATE
+        covariance = motion @ self._error_covariance @ motion.T + _WANDER * motion[0, 1] / RATE
         # Stretches overlap, so each is worth less than its own error says.
         noise = 2 * match.error**2 + 0.02**2
-        if match.lag**2 > 25 * (doubt[0, 0] + noise):
+        if match.lag**2 > 25 * (covariance[0, 0] + noise):
             # Dropped samples or a phone that was moved: a step, and no sign of drift.
-            doubt[0, 0] += 100 * match.lag**2
-            doubt[1, 1] += 5e-6**2
-        gain = doubt[0] / (doubt[0, 0] + noise)
-        self._doubt = doubt - np.outer(gain, doubt[0])
+            covariance[0, 0] += 100 * match.lag**2
+            covariance[1, 1] += 5e-6**2
+        gain = covariance[0] / (covariance[0, 0] + noise)
+        self._error_covariance = covariance - np.outer(gain, covariance[0])
         drift = float(np.clip(estimate.drift + gain[1] * match.lag, -MAX_DRIFT, MAX_DRIFT))
         self._adopt(Clock((centre,), (float(estimate.lag(centre) + gain[0] * match.lag),), drift))
         return True
@@ -132,7 +132,7 @@ class Follower:
         if old is None or self._signature is None:
             drift = estimate.drift + find_drift(*self._both(estimate, start, now)).rate
             estimate = Clock(estimate.times, estimate.lags, drift)
-            self._doubt = np.diag([0.05**2, 15e-6**2])
+            self._error_covariance = np.diag([0.05**2, 15e-6**2])
         if match := self._match(estimate, start, now):
             estimate = estimate.shifted(lag=match.lag)
         else:

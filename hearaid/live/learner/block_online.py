@@ -1,4 +1,4 @@
-"""A method that works on recordings, run on the last seconds, and what the chain can play of it."""
+"""Block-online processing: a method for recordings, run on the last seconds, and what the chain can play of it."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from hearaid.live.chain.direct import EDGE, OVERLAP, check_level, published_peri
 from hearaid.live.chain.models import BINS, FRAME, MOST_BASES, NmfModel, RcscmeModel
 from hearaid.live.chain.snapshot import TAPS, Passage, Snapshot
 from hearaid.live.learner.fir import design, responses
-from hearaid.live.learner.moments import FRAME_RATE, STFT, Moments, mismatched
+from hearaid.live.learner.moments import FRAME_RATE, STFT, Moments, diagonally_loaded
 from hearaid.methods.base import Monitor, Setup
 from hearaid.methods.registry import make_method
 from hearaid.methods.rntf.method import RntfMethod
@@ -44,7 +44,7 @@ class Wiring(NamedTuple):
     """The chain always hears the first `wired` channels, and the first `played` while a remote phone is there."""
 
 
-class Teacher:
+class BlockOnline:
     """Fits the spatial filter to the method's output. That is all there is to ILRMA, and to a method from outside."""
 
     needs_talker = True
@@ -98,7 +98,7 @@ class Teacher:
         moments = self._moments.keep(places)
         room = 0.5 * moments.covariance if self._room is None else self._room[:, places][:, :, places]
         taps = np.zeros((2, self._wiring.played, TAPS), np.float32)
-        taps[:, used] = design(moments, mismatched(room), ears)
+        taps[:, used] = design(moments, diagonally_loaded(room), ears)
         model = self._model(used, moments, taps[:, used], window[:, places])
         return Snapshot(taps, None, (used[ears[0]], used[ears[1]]), _FADE, model=model)
 
@@ -106,13 +106,13 @@ class Teacher:
         return None
 
 
-class RcscmeTeacher(Teacher):
+class BlockOnlineRcscme(BlockOnline):
     def _model(self, used: list[int], moments: Moments, taps: Array, window: Audio) -> RcscmeModel | None:
         """The noise's covariance in all directions but the talker's, and its variance in the one that is missing."""
         if len(used) < 2:
             return None
         every = STFT.size // FRAME
-        whitener = np.linalg.inv(np.linalg.cholesky(mismatched(moments.covariance[::every])))
+        whitener = np.linalg.inv(np.linalg.cholesky(diagonally_loaded(moments.covariance[::every])))
         blocking = adjoint(np.linalg.svd(whitener @ moments.cross[::every])[0][..., 1:]) @ whitener
         frames = scipy.fft.rfft(sliding_window_view(window, FRAME, axis=0)[:: FRAME // 2] * LONG_WINDOW).T
         beam, blocked = (power(rows @ frames).sum(1) for rows in (adjoint(responses(taps)[::every]), blocking))
@@ -124,7 +124,7 @@ class RcscmeTeacher(Teacher):
         return RcscmeModel(rows)
 
 
-class NmfTeacher(Teacher):
+class BlockOnlineNmf(BlockOnline):
     """RNMF and RNTF mask the ears' own microphones, so the spatial filter only picks those."""
 
     needs_talker = False
@@ -149,7 +149,7 @@ class NmfTeacher(Teacher):
         return Snapshot(taps, None, (left, right), _FADE, model=NmfModel(bases, priors, bool(gain_shape)))
 
 
-class Publisher(Teacher):
+class Publisher(BlockOnline):
     """Hands over the method's own output, for a chain that waits for it."""
 
     needs_talker = False
