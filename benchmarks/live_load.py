@@ -1,7 +1,8 @@
 """The load, dropouts and delay of live listening, through the real window on a JACK stream with no hardware.
 
-Each round runs a bare pass-through stream, hearaid, and hearaid with a fitting, one after the other. Run it under
-`xvfb-run -a` to draw as on a screen; with no display it draws off screen.
+Each round runs a bare pass-through stream, hearaid, and hearaid with a fitting, one after the other. All open their
+stream in the same way, and ask for the same priority. Run it under `xvfb-run -a` to draw as on a screen; with no
+display it draws off screen.
 """
 
 import argparse
@@ -16,37 +17,42 @@ from typing import Any
 import numpy as np
 import psutil
 
-from hearaid.audio.devices import device_index, portaudio
+from hearaid.audio.devices import devices_here, find_device
 from hearaid.children import follow_parent
+from hearaid.live.runtime.duplex import Stream
+from hearaid.live.runtime.priority import go_ahead
 from hearaid.live.runtime.shared import Slot
 from tests.live.jack_rig import Server, wait_until
 
 RATE, CHANNELS = 48000, 8
 
 
-def pass_through(key: str, seconds: float, result: Slot[int]) -> None:
+def pass_through(key: str, seconds: float, result: Slot[dict[str, float]]) -> None:
     follow_parent()
     dropouts = 0
 
-    def copy(microphones: Any, out: Any, frames: int, when: Any, flags: Any) -> None:
+    def copy(microphones: Any, out: Any, frames: int, flags: Any) -> None:
         nonlocal dropouts
         out[:] = microphones[:, :2]
         dropouts += bool(flags)
 
-    devices = device_index(key, "input"), device_index(key, "output")
-    with portaudio().Stream(RATE, 0, devices, (CHANNELS, 2), "float32", callback=copy):
-        time.sleep(1)
-        before = dropouts
-        time.sleep(seconds)
-        result.put(dropouts - before)
+    go_ahead()
+    device = find_device(devices_here(), key, "input")
+    stream = Stream(device, CHANNELS, device, RATE, None)
+    real_time = stream.start(copy)
+    time.sleep(1)
+    before = dropouts
+    time.sleep(seconds)
+    result.put({"dropouts": dropouts - before, "real-time priority": real_time})
+    stream.close()
 
 
 def bare(key: str, seconds: float) -> dict[str, float]:
-    result: Slot[int] = Slot()
+    result: Slot[dict[str, float]] = Slot()
     process = multiprocessing.get_context("spawn").Process(target=pass_through, args=(key, seconds, result))
     process.start()
     process.join()
-    return {"dropouts": result.wait()}
+    return result.wait()
 
 
 class Window:
@@ -81,10 +87,15 @@ class Window:
     def wait(self, condition: Callable[[], object]) -> None:
         wait_until(condition, step=lambda: self.run_for(0.01))
 
-    def start(self, device: Any, noise: Any) -> None:
+    def start(self, device: Any, noise: Any) -> float:
+        """Return the seconds from the press of Listen until the stream runs. A first calibration follows that."""
         device.play(noise)
+        pressed = time.monotonic()
         self.screen.sound.listen.click()
+        self.wait(lambda: self.screen.listener.status.audio.stage == "running")
+        seconds = time.monotonic() - pressed
         self.wait(lambda: self.screen.listener.status.phase == "listening")
+        return seconds
 
     def stop(self) -> None:
         self.screen.stop()
@@ -112,6 +123,7 @@ class Window:
             "callback median, % of a block": 100 * float(np.median(np.concatenate(shares))),
             "callback 99th percentile, %": 100 * float(np.percentile(np.concatenate(shares), 99)),
             "dropouts": listener.status.audio.dropouts - dropouts,
+            "real-time priority": listener.status.audio.real_time,
         }
 
 
@@ -121,8 +133,9 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--block", type=int, default=64)
     parser.add_argument("--method", default="auto")
+    parser.add_argument("--plain-server", action="store_true", help="JACK and its device get no real-time priority")
     args = parser.parse_args()
-    home, server = tempfile.TemporaryDirectory(), Server(RATE, args.block)
+    home, server = tempfile.TemporaryDirectory(), Server(RATE, args.block, not args.plain_server)
     os.environ.update(server.environment, HEARAID_HOME=home.name)
     if not os.environ.get("DISPLAY"):
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -131,8 +144,15 @@ def main() -> None:
     from hearaid.fitting.audiogram import Audiogram
     from hearaid.scenes.demo import DEMOS
     from hearaid.scenes.folder import render
+    from hearaid.workbench.listening import compile_listening
     from tests.live.hearing import at_rate_of, round_trip
 
+    # As the window does when it opens.
+    warming = multiprocessing.get_context("spawn").Process(target=compile_listening)
+    began = time.monotonic()
+    warming.start()
+    warming.join()
+    print(f"Compiling the live code, or loading it if that was done before, took {time.monotonic() - began:.1f} s.")
     scene = render(DEMOS["crowd"].recipe)
     noise, mixture = at_rate_of(server, scene.calibration), at_rate_of(server, scene.mixture)
     loss = Audiogram(frequencies=(250, 1000, 4000), left=(30, 40, 60), right=(30, 45, 65))
@@ -147,9 +167,9 @@ def main() -> None:
             runs["pass-through"].append(bare(aid.key, args.seconds))
             for name, audiogram in (("hearaid", None), ("with a fitting", loss)):
                 window.state.set_audiogram(audiogram)
-                window.start(aid, noise)
+                started = window.start(aid, noise)
                 aid.play(mixture)
-                runs[name].append(window.measure(args.seconds))
+                runs[name].append(window.measure(args.seconds) | {"Listen to stream, s": started})
                 window.screen.sound.bypass.setChecked(True)
                 runs[name][-1]["microphone to ear, ms"] = 1000 * round_trip(aid, window.wait) / RATE
                 window.screen.sound.bypass.setChecked(False)
@@ -169,8 +189,7 @@ def main() -> None:
         means = (np.mean([run[figure] for run in each]) if figure in each[0] else None for each in runs.values())
         print(f"{figure:32}" + "".join(f"{'':16}" if mean is None else f"{mean:16.2f}" for mean in means))
     totals = {name: sum(run["dropouts"] for run in each) for name, each in runs.items()}
-    ratios = (f"{total / max(totals['pass-through'], 1):16.2f}" for total in totals.values())
-    print(f"{'dropouts against pass-through':32}" + "".join(ratios))
+    print(f"{'dropouts in all':32}" + "".join(f"{total:16.0f}" for total in totals.values()))
     print(f"A killed server was reported on screen after {reported:.2f} s.")
 
 

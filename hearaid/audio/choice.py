@@ -33,7 +33,7 @@ class Choice(BaseModel):
     rate: int | None = Field(default=None, ge=MIN_RATE, le=MAX_RATE)
     """None is the input device's own rate."""
     block: int | None = Field(default=None, ge=16, le=4096)
-    """Frames for each call of the audio callback. None is the device's own choice for a low delay."""
+    """Frames for each call of the audio callback. None is the smallest that this computer holds."""
 
     def with_input(self, key: str) -> "Choice":
         """Another input does not inherit what went with the last one."""

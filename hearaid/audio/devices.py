@@ -17,7 +17,7 @@ from typing import Any, Literal
 from hearaid.errors import InputError
 
 Kind = Literal["input", "output"]
-ASIO = "ASIO"
+ASIO, JACK = "ASIO", "JACK Audio Connection Kit"
 _LOAD_ASIO = "SD_ENABLE_ASIO"
 _LIST_SECONDS = 15
 _STAND_INS = ("default", "pulse", "pipewire", "Microsoft Sound Mapper", "Primary Sound")
@@ -49,6 +49,11 @@ class Device:
     def follows_system(self) -> bool:
         """Whether this is no device, but a name for whichever one the system prefers at the moment."""
         return self.name.startswith(_STAND_INS)
+
+    @property
+    def sets_block(self) -> bool:
+        """Whether its block is chosen outside hearaid: in JACK's settings, or in an ASIO driver's control panel."""
+        return self.host_api in (ASIO, JACK)
 
     def channels(self, kind: Kind) -> int:
         return self.inputs if kind == "input" else self.outputs

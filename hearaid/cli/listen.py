@@ -35,7 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     live.add_argument("--output", dest="output_device", metavar="DEVICE", help="the earphones")
     live.add_argument("--phone-input", metavar="DEVICE", help='a second device for the phone\'s channels, or "none"')
     live.add_argument("--rate", type=int, metavar="HZ", help="by default the input's own")
-    live.add_argument("--block", type=int, metavar="FRAMES", help="smaller is quicker, and more prone to dropouts")
+    live.add_argument(
+        "--block", type=int, metavar="FRAMES", help="smaller is quicker; by default, or with 0, the least that holds"
+    )
     live.add_argument("--volume", type=float, metavar="DB", help="0 plays the talker as loud as the microphones hear")
     live.add_argument("--record", type=Path, metavar="FOLDER", help="record a session in a new folder inside this one")
     live.add_argument("--seconds", type=float, metavar="S", help="stop after listening for this long")

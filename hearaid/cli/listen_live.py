@@ -22,7 +22,7 @@ from hearaid.children import on_termination
 from hearaid.cli import options
 from hearaid.cli.listen_phone import TerminalPhone, phone_place
 from hearaid.errors import InputError
-from hearaid.fitting.levels import FULL_SCALE_DB
+from hearaid.fitting.levels import FULL_SCALE_DB, MOST_VOLUME_DB
 from hearaid.folders import make_folder
 from hearaid.live.runtime.controller import Listener
 from hearaid.live.runtime.plan import Plan
@@ -33,7 +33,7 @@ from hearaid.workbench.live_session import write_session
 from hearaid.workbench.profiles import current_folder, dose_file, find_profile, read_profile
 
 _KEYS = "Enter mutes. Type m to unmute, c to calibrate again, b to bypass, + or - for the volume, or q to stop."
-_QUIETEST_DB, _LOUDEST_DB = -60.0, 12.0
+_QUIETEST_DB = -60.0
 
 
 def run(args: argparse.Namespace) -> int:
@@ -43,8 +43,8 @@ def run(args: argparse.Namespace) -> int:
     audiogram = options.audiogram_from(args) or (profile.fitted if profile else None)
     if args.seconds is not None and not args.seconds > 0:
         raise InputError("--seconds must be more than 0.")
-    if args.volume is not None and not _QUIETEST_DB <= args.volume <= _LOUDEST_DB:
-        raise InputError(f"--volume must be from {_QUIETEST_DB:g} to {_LOUDEST_DB:g} dB.")
+    if args.volume is not None and not _QUIETEST_DB <= args.volume <= MOST_VOLUME_DB:
+        raise InputError(f"--volume must be from {_QUIETEST_DB:g} to {MOST_VOLUME_DB:g} dB.")
     if args.record:
         make_folder(args.record)
     where = phone_place(args)
@@ -70,7 +70,7 @@ def run(args: argparse.Namespace) -> int:
         listener.forget_head(plan)
     remote = TerminalPhone(listener, plan, settings, audiogram, where, _say)
     # With a fitting the chain only turns down, and the volume that is shown must be the one that is heard.
-    session = _Session(listener, remote, args.seconds or math.inf, _LOUDEST_DB if audiogram is None else 0.0)
+    session = _Session(listener, remote, args.seconds or math.inf, float(MOST_VOLUME_DB) if audiogram is None else 0.0)
     restore_signals = on_termination(signal.default_int_handler)
     try:
         session.set_volume((profile.volume_db if profile else 0.0) if args.volume is None else args.volume)
@@ -114,6 +114,7 @@ def _choice(args: argparse.Namespace, hardware: Hardware, choice: Choice) -> Cho
         none = args.phone_input.casefold() == "none"
         values["phone_input"] = None if none else hardware.device(args.phone_input, "input").key
     values |= {name: getattr(args, name) for name in ("layout", "rate", "block") if getattr(args, name) is not None}
+    values["block"] = values["block"] or None
     if args.layout and Path(args.layout).is_file():
         values["layout"] = str(Path(args.layout).absolute())
     return validated(Choice, values, "The options")
@@ -148,12 +149,16 @@ class _Session:
             threading.Thread(target=self._read_keys, daemon=True).start()
             _say(_KEYS)
         _say("Starting. The first start after installing compiles, and takes longer.")
+        waited = False
         with tqdm(bar_format="{desc}", file=sys.stderr, disable=None, leave=False) as line:
             while self._last.seconds - self._began < self._seconds:
                 time.sleep(0.1)
                 self.tell()
                 self._remote.poll()
                 status = self._listener.status
+                if status.audio.waiting and not waited:
+                    waited = True
+                    _say("Another hearaid is compiling the same code. Waiting for it.")
                 if status.phase in ("closed", "starting", "lost"):
                     continue
                 if status.countdown is not None and self._last.countdown is None:
@@ -190,6 +195,8 @@ class _Session:
             "delay_ms": status.delay_ms,
             "output_db": status.loudness.average and round(max(status.loudness.average), 1),
             "dose_percent": self._listener.status.loudness.dose_percent,
+            "block": status.audio.block,
+            "real_time_priority": status.audio.real_time,
             "dropouts": status.audio.dropouts,
             "cores": status.load,
             "filters": status.learner.filters,
@@ -205,7 +212,7 @@ class _Session:
         """Over the last five seconds in which the talker spoke."""
         if not (views := self._listener.views):
             return None
-        views.refresh()
+        views.refresh(spectrograms=False)
         gains = [after - before for _, before, after in views.scores if math.isfinite(after)]
         return float(np.mean(gains[-10:])) if gains else None
 

@@ -18,7 +18,7 @@ from hearaid.errors import InputError
 from hearaid.fitting.levels import FULL_SCALE_DB
 from hearaid.live.runtime.file_sound import FileSound
 from hearaid.live.runtime.plan import Late, Plan, Played, Sound
-from hearaid.live.runtime.rehearsal import rehearse_chain, rehearse_learner
+from hearaid.live.runtime.rehearsal import in_turn, rehearse_chain, rehearse_learner
 from hearaid.scenes.contents import scene_files
 from hearaid.scenes.demo import SIMULATED_CONVERSATION
 from hearaid.scenes.recipe import Recipe
@@ -212,7 +212,8 @@ def _room(recipe: Recipe) -> tuple[Played, Layout]:
 def _open_room(recipe: Recipe) -> Sound:
     from hearaid.scenes.stream import SimulatedRoom
 
-    return SimulatedRoom(recipe)
+    with in_turn("room"):
+        return SimulatedRoom(recipe)
 
 
 def _sdr(reference: Audio, estimate: Audio) -> float:
@@ -249,5 +250,5 @@ def compile_listening() -> None:
     """Compile what the first press of Listen needs."""
     recipe, settings = SIMULATED_CONVERSATION, load_settings()
     rehearse_chain(48000, recipe.spec.layout, settings)
-    _open_room(recipe)
     rehearse_learner(recipe.spec.layout, settings)
+    _open_room(recipe)

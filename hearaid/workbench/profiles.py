@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_seri
 from hearaid.audio.choice import Choice, load_choice
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import Audiogram
-from hearaid.fitting.levels import Gear
+from hearaid.fitting.levels import MOST_VOLUME_DB, Gear
 from hearaid.fitting.reader import read_audiogram
 from hearaid.folders import make_folder, new_folder
 from hearaid.settings.presets import changes_from_defaults, load_settings, with_defaults
@@ -21,7 +21,7 @@ from hearaid.storage import user_folder, writing
 
 UNNAMED = "Me"
 LONGEST_NAME = 200
-VOLUME_DB = (-40, 12)
+VOLUME_DB = (-40, MOST_VOLUME_DB)
 _KIND, _LAST_KIND, _VERSION = "profile", "choice of profile", 1
 _FILE = "profile.json"
 

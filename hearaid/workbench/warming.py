@@ -25,8 +25,9 @@ def compile_methods(progress: Callable[[float], None]) -> None:
         return
     from hearaid.workbench.listening import compile_listening
 
-    psutil.Process().nice(psutil.IDLE_PRIORITY_CLASS if os.name == "nt" else 19)
+    # Listen may be waiting for these, so they come first, and at the usual priority.
     compile_listening()
+    psutil.Process().nice(psutil.IDLE_PRIORITY_CLASS if os.name == "nt" else 19)
     mixture, noise = np.random.default_rng(0).normal(0, 0.01, (2, RATE, 8))
     for index, method in enumerate(_METHODS):
         progress(index / len(_METHODS))

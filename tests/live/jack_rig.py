@@ -38,8 +38,9 @@ def wait_until(condition, seconds=300, step=lambda: time.sleep(0.01)):
 class Server:
     """It waits for late clients, so samples arrive exactly however loaded the machine is."""
 
-    def __init__(self, rate=48000, block=256):
-        self.rate, self.block = rate, block
+    def __init__(self, rate=48000, block=256, real_time=False):
+        """With `real_time` it asks for that priority, for itself and its clients, and goes on without if refused."""
+        self.rate, self.block, self._priority = rate, block, "-R" if real_time else "-r"
         self.name, self._claim = _free_name()
         self.environment = {
             "JACK_DEFAULT_SERVER": self.name,
@@ -49,7 +50,7 @@ class Server:
         self._devices = []
 
     def start(self):
-        command = f"jackd -n {self.name} -r -S -d dummy -r {self.rate} -p {self.block} -C 2 -P 2".split()
+        command = f"jackd -n {self.name} {self._priority} -S -d dummy -r {self.rate} -p {self.block} -C 2 -P 2".split()
         if shutil.which("setpriv"):
             # The server then ends with a test run that is killed.
             command = ["setpriv", "--pdeathsig", "TERM", *command]

@@ -17,6 +17,7 @@ from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.dose import Dose
 from hearaid.fitting.levels import Gear, Levels, device_levels
 from hearaid.fitting.prescription import fitting_delay
+from hearaid.live.runtime.block_size import block_news
 from hearaid.live.runtime.exposure import FULL_DOSE, Exposure
 from hearaid.live.runtime.link import Calibration, Wishes
 from hearaid.live.runtime.plan import Plan
@@ -54,6 +55,7 @@ class Listener:
         self._recorder: Recorder | None = None
         self._wanted = self._lost = False
         self._load, self._usage = 0.0, (0.0, 0.0)
+        self._block_told = 0, False
         self._requests: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._notices: queue.SimpleQueue[Notice] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._serve, name="hearaid controller", daemon=True)
@@ -162,6 +164,7 @@ class Listener:
             self._end_rig()
             self._plan, self._lost, self._levels = plan, False, plan_levels(plan, self._gear)
             self._rig = rig = Rig(plan)
+            self._block_told = 0, False
             self.adjust()
             self._refit(rig)
             self._place_head(rig)
@@ -248,6 +251,7 @@ class Listener:
         if (trouble := rig.learner.report.head_trouble) and trouble != self._head_trouble:
             self._head_trouble = trouble
             self._notices.put(Notice("warning", trouble))
+        self._tell_of_block(rig)
         self._meter(rig)
         if self._wanted and self._sampler.noise is None and not self._sampler.busy:
             self._sampler.begin(self._settings.live.calibration_seconds)
@@ -257,6 +261,13 @@ class Listener:
             self.adjust(sounding=True)
         if self._recorder and self._recorder.error:
             self._stop_recording()
+
+    def _tell_of_block(self, rig: Rig) -> None:
+        audio = rig.audio
+        if audio.stage == "running" and (state := (audio.steps, audio.strained)) != self._block_told:
+            self._block_told = state
+            delay_ms = Status(plan=rig.plan, audio=audio, fitting_delay=self._fitting_delay).delay_ms
+            self._notices.put(Notice("warning", block_news(rig.plan, audio, delay_ms)))
 
     def _fail(self, cause: str) -> None:
         # The news goes out first, since ending the processes takes a moment.
@@ -313,7 +324,9 @@ class Listener:
             phase: Phase = "listening" if self._wishes.sounding else "calibrating" if sampler.busy else "open"
             status = replace(
                 status,
-                phase=phase if rig.link.heard.count and rig.audio.stage == "running" else "starting",
+                phase=phase
+                if rig.link.heard.count and (rig.audio.stage == "running" or rig.audio.steps)
+                else "starting",
                 wanted=self._wanted,
                 countdown=sampler.countdown(rig),
                 audio=rig.audio,

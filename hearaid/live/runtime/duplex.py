@@ -7,13 +7,13 @@ from collections.abc import Callable
 from typing import Any
 
 from hearaid.arrays import Audio
-from hearaid.audio.devices import ASIO, Device, Kind, NoSound, device_index, expect, open_on, portaudio, refusal
+from hearaid.audio.devices import ASIO, JACK, Device, Kind, NoSound, device_index, expect, open_on, portaudio, refusal
 from hearaid.live.runtime.plan import Plan
+from hearaid.live.runtime.priority import AudioThread
 
 Callback = Callable[[Audio | None, Audio | None, int, Any], None]
 """Takes the microphones, the buffer to fill, the number of frames, and something true after a dropout."""
 
-_JACK = "JACK Audio Connection Kit"
 _TIMER_SECONDS = 0.016
 _CHECK_SECONDS = 0.25
 
@@ -55,7 +55,7 @@ class Stream:
                 lambda out, frames, _, flags: self._callback(None, out, frames, flags),
             )
         indices = each(lambda kind: device_index(self._devices[kind].key, kind))
-        if host_api == _JACK:
+        if host_api == JACK:
             import jack
 
             self._jack = jack.Client("hearaid", no_start_server=True)
@@ -85,10 +85,21 @@ class Stream:
         # On JACK, PortAudio's figure is nonsense for any device that is a program.
         self.delay = 2 * self._jack.blocksize / rate if self._jack else sum(latency) if source and sink else latency
         """The seconds that sound spends in the driver."""
+        self.runs_dry = host_api != JACK
+        """Whether an output underflow means that silence has just been played. JACK tells of one only later."""
 
-    def start(self, callback: Callback) -> None:
-        self._callback = callback
+    def start(self, callback: Callback) -> bool:
+        """Return whether the callback runs in real time."""
+        thread = AudioThread()
+
+        def first(*arguments: Any) -> None:
+            thread.enter()
+            self._callback = callback
+            callback(*arguments)
+
+        self._callback = first
         self._stream.start()
+        return thread.promote()
 
     def trouble(self) -> str:
         """Why the stream is of no more use, if that can be seen from here. A hung server cannot."""
@@ -112,14 +123,15 @@ class Stream:
 class Timer:
     """Keeps a stream's pace with no device."""
 
-    delay = 0.0
+    delay, runs_dry = 0.0, False
 
     def __init__(self, rate: int) -> None:
         self._rate = rate
         self._closed = threading.Event()
 
-    def start(self, callback: Callback) -> None:
+    def start(self, callback: Callback) -> bool:
         threading.Thread(target=self._run, args=(callback,), daemon=True).start()
+        return False
 
     def _run(self, callback: Callback) -> None:
         frames, due = round(_TIMER_SECONDS * self._rate), time.monotonic()
@@ -134,8 +146,8 @@ class Timer:
         self._closed.set()
 
 
-def open_stream(plan: Plan) -> Stream | Timer:
+def open_stream(plan: Plan, block: int | None) -> Stream | Timer:
     source = plan.input if isinstance(plan.input, Device) else None
     if source or plan.output:
-        return Stream(source, len(plan.layout), plan.output, plan.rate, plan.block if source else None)
+        return Stream(source, len(plan.layout), plan.output, plan.rate, block if source else None)
     return Timer(plan.rate)

@@ -25,7 +25,7 @@ from hearaid.settings.schema import Settings
 from hearaid.talkers.picture import picture
 from hearaid.threads import use_one_thread
 
-_TICK, _REPORT_SECONDS = 0.05, 0.1
+_TICK, _REPORT_SECONDS = 0.05, 0.2
 _SETTLING = 2 * RATE
 """Within so many samples, every method has run once."""
 

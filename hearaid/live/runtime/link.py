@@ -49,6 +49,16 @@ class Calibration(NamedTuple):
 class AudioReport:
     stage: Literal["compiling", "opening", "running", "failed"] = "compiling"
     error: str = ""
+    waiting: bool = False
+    """Whether it is waiting for another process to compile."""
+    block: int = 0
+    """The frames in a call of the callback."""
+    real_time: bool = False
+    """Whether the system has granted the callback real-time priority."""
+    steps: int = 0
+    """How often the block has been raised since the microphones were opened."""
+    strained: bool = False
+    """Whether dropouts have mounted at a block that hearaid may not, or cannot, raise."""
     chain_delay: float = 0
     device_delay: float = 0
     """In seconds. It is the driver's word, not a measurement."""

@@ -54,7 +54,7 @@ class Plan:
     why_silent: str = ""
     """The reason, if there is no output."""
     block: int | None = None
-    """Frames for each call of the callback. None leaves it to the device."""
+    """Frames for each call of the callback. None is the smallest that holds, or JACK's or ASIO's own."""
     late: Late | None = None
     full_scale_db: float = FULL_SCALE_DB
 

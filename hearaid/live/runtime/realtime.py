@@ -37,8 +37,8 @@ class RealTime:
         phone: PhoneFeed | None = None,
         direct: Direct | None = None,
     ) -> None:
-        self._layout, self._link, self._fitting = layout, link, fitting
-        self._make = lambda fit, direct: Chain(rate, layout, *fit, latency=latency, phone=phone, direct=direct)
+        self._layout, self._link, self._fitting, self._latency = layout, link, fitting, latency
+        self._make = lambda fit, direct: Chain(rate, layout, *fit, latency=self._latency, phone=phone, direct=direct)
         self.chain: Chain = self._make(fitting, direct)
         self._wanted = self.chain
         self._controls = self.chain.controls
@@ -85,10 +85,15 @@ class RealTime:
         self._fitting = fitting
         self._wanted.refit(*fitting)
 
+    def restart(self, latency: int) -> None:
+        """For a stream with another round trip, while none is running. The sound fades in with the same filter."""
+        self._latency, self._asked, self._built, self._fading_since = latency, None, None, None
+        self._adopt(self._make(self._fitting, self._wanted.direct))
+
     def poll(self) -> None:
         """Take up the learner's newest filter."""
         if (made := self._link.filter.take()) is not None:
-            if not self._wanted.offer(made):
+            if not self._wanted.offer(made, shared=False):
                 self.refused += 1
             elif isinstance(made, Snapshot):
                 self._snapshot = made
@@ -129,8 +134,11 @@ class RealTime:
             self._built = self._fading_since = None
             if fitting is not self._fitting:
                 chain.refit(*self._fitting)
-            if self._snapshot:
-                chain.offer(self._snapshot)
-            chain.controls, self._wanted = self._controls, chain
-            self._link.lag.put(chain.lag)
+            self._adopt(chain)
         self.controls = self._controls
+
+    def _adopt(self, chain: Chain) -> None:
+        if self._snapshot:
+            chain.offer(self._snapshot)
+        chain.controls, self._wanted = self._controls, chain
+        self._link.lag.put(chain.lag)

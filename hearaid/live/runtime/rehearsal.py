@@ -1,28 +1,59 @@
 """Running the live code once on made-up sound, so that nothing is imported or compiled when it is needed."""
 
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from hearaid.array.layout import Layout
 from hearaid.arrays import RATE
+from hearaid.errors import InputError
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.methods.registry import BUILT_IN
 from hearaid.settings.presets import changed
 from hearaid.settings.schema import Settings
+from hearaid.storage import user_folder
 
 if TYPE_CHECKING:
     from hearaid.live.chain.remote import PhoneFeed
 
 
-def rehearse_chain(rate: int, layout: Layout, settings: Settings, phone: "PhoneFeed | None" = None) -> None:
-    """With a fitting, since one may be chosen while the sound plays."""
+_LONGEST_WAIT = 150
+
+
+@contextmanager
+def in_turn(name: str, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:
+    """Wait for any other process that is compiling the same kernels, and then find them in the cache."""
+    with ExitStack() as held:
+        with suppress(OSError, InputError):
+            lock = FileLock(user_folder() / f"compiling-{name}.lock")
+            try:
+                held.enter_context(lock.acquire(0))
+            except Timeout:
+                on_wait()
+                held.enter_context(lock.acquire(_LONGEST_WAIT))
+        yield
+
+
+def rehearse_chain(
+    rate: int,
+    layout: Layout,
+    settings: Settings,
+    phone: "PhoneFeed | None" = None,
+    on_wait: Callable[[], object] = lambda: None,
+) -> None:
+    """With a fitting for both ears and for one, since either may be chosen while the sound plays."""
     from hearaid.live.chain.chain import Chain
 
-    loss = Audiogram(frequencies=(1000,), left=(40,), right=(40,))
-    Chain(rate, layout, changed(settings, fitting={"cancel_feedback": True}), loss, phone=phone)
+    both, one = (Audiogram(frequencies=(1000,), left=(40,), right=(loss,)) for loss in (40, 0))
+    with in_turn("chain", on_wait):
+        chain = Chain(rate, layout, changed(settings, fitting={"cancel_feedback": True}), both, phone=phone)
+        chain.refit(settings, one, None)
 
 
+@in_turn("learner")
 def rehearse_learner(layout: Layout, settings: Settings) -> None:
     from hearaid.live.learner.learner import Learner
 

@@ -65,8 +65,11 @@ class Ring:
 
     def read(self, start: int, stop: int, missing: float = 0) -> Audio:
         """A copy of these frames, with `missing` for those not yet written or already overwritten."""
-        written = self.count
-        block = self.data.take(np.arange(start, stop) % self.frames, axis=0)
+        written, row = self.count, start % self.frames
+        if 0 <= stop - start <= self.frames - row:
+            block = self.data[row : row + stop - start].copy()
+        else:
+            block = self.data.take(np.arange(start, stop) % self.frames, axis=0)
         block[: max(max(self.count - self.frames, 0) - start, 0)] = missing
         block[max(written - start, 0) :] = missing
         return block

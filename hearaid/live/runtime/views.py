@@ -3,7 +3,6 @@
 from collections import deque
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from hearaid.arrays import RATE, Array, Audio
 from hearaid.audio.spectrogram import decibels
@@ -57,19 +56,21 @@ class Meters:
 
 class Spectrogram:
     def __init__(self, ring: Ring, channels: list[int]) -> None:
-        self._ring, self._channels, self._next = ring, channels, 0
+        self._ring, self._channels = ring, channels
+        self.count = 0
+        """How many frames there have been."""
         self.levels = np.full((_FRAME // 2 + 1, SPECTROGRAM_SECONDS * RATE // _HOP), -200, np.float32)
         """(bins, frames) in dB, the newest frame last."""
 
     def update(self, now: int) -> Array:
         """Scroll on, and return the new frames."""
-        due = max((now - _FRAME) // _HOP + 1 - self._next, 0)
-        self._next += due
+        due = max((now - _FRAME) // _HOP + 1 - self.count, 0)
+        self.count += due
         count = min(due, self.levels.shape[1])
         if not count:
             return self.levels[:, :0]
-        sound = self._ring.read((self._next - count) * _HOP, (self._next - 1) * _HOP + _FRAME)[:, self._channels]
-        frames = sliding_window_view(sound, _FRAME, axis=0)[::_HOP]
+        sound = self._ring.read((self.count - count) * _HOP, (self.count - 1) * _HOP + _FRAME)[:, self._channels]
+        frames = sound[_HOP * np.arange(count)[:, None] + np.arange(_FRAME)].mT
         self.levels[:, :-count] = self.levels[:, count:]
         self.levels[:, -count:] = decibels(np.abs(np.fft.rfft(frames * _TAPER)).mean(axis=1) ** 2).T
         return self.levels[:, -count:]
@@ -99,19 +100,23 @@ class Views:
         seconds, frames = self._new(self._link.timings, self._link.timings.frames).T
         return seconds * self.plan.rate / frames
 
-    def refresh(self) -> None:
+    def refresh(self, spectrograms: bool = True) -> None:
+        """Spectrograms that were left out catch up when they are next wanted."""
         link, now = self._link, self._link.heard.count
         passed, self.seconds = now / RATE - self.seconds, now / RATE
         if passed <= 0:
             return
         rings = [link.microphones, *([self._late.arrived] if self._late else [])]
         self.meters.update(np.concatenate([self._peaks(ring) for ring in rings]), passed)
+        if link.scores.count:
+            self.scores.extend(map(tuple, self._new(link.scores, link.scores.frames).tolist()))
+        if not spectrograms:
+            return
         self.enhanced.update(now)
         if (new := self.heard.update(now)).size:
             top = max(float(new.max()), QUIETEST_DB)
             speed = 1 if self._top is None else min(passed / (0.3 if top > self._top else 8), 1)
             self._top = (self._top or 0) * (1 - speed) + top * speed
-        self.scores.extend(map(tuple, self._new(link.scores, link.scores.frames).tolist()))
 
     def _new(self, ring: Ring, most: int) -> Audio:
         start, self._seen[ring] = self._seen.get(ring, 0), ring.count
