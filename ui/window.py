@@ -70,7 +70,7 @@ class MainWindow(QMainWindow):
             self.show_simple()
 
     def start(self) -> None:
-        """Call before showing. It makes the demo ready, and then compiles whatever that did not need."""
+        """Call before showing. It compiles the live code and then the methods, while the demo is made ready."""
         # Once the window is up, building a screen would be felt as a stall.
         for name in SCREENS:
             self.screen_named(name)
@@ -149,13 +149,8 @@ class MainWindow(QMainWindow):
 
     def _begin(self) -> None:
         if self.isVisible():
-            recordings = self.screen_named("Recordings")
-            recordings.start()
-            recordings.project.made.connect(self._compile)
-
-    def _compile(self) -> None:
-        self.screen_named("Recordings").project.made.disconnect(self._compile)
-        self.compiler.start("hearaid.workbench.warming:compile_methods", last=True)
+            self.compiler.start("hearaid.workbench.warming:compile_methods", last=True)
+            self.screen_named("Recordings").start()
 
 
 def _files(event: QDropEvent) -> list[Path]:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from hearaid.array.layout import head_layout
 from hearaid.array.steering import DEGREES, STEP
+from hearaid.arrays import Array
 from hearaid.talkers import choice
 from hearaid.talkers.picture import Picture, Voice
 from hearaid.talkers.sector import NEAR, apart, partner_prior
@@ -68,6 +69,12 @@ class HeadView(QWidget):
         angle, radius = math.radians(degrees), share * self._radius
         return QRectF(self.rect()).center() + QPointF(radius * math.sin(angle), -radius * math.cos(angle))
 
+    def _outline(self, degrees: Array, shares: Array) -> QPolygonF:
+        """`place` for many points at once."""
+        angles, radii, centre = np.radians(degrees), shares * self._radius, self.place(0, 0)
+        across, down = centre.x() + radii * np.sin(angles), centre.y() - radii * np.cos(angles)
+        return QPolygonF(list(map(QPointF, across.tolist(), down.tolist())))
+
     @property
     def _radius(self) -> float:
         return min(self.width(), self.height()) / 2 - 2
@@ -126,19 +133,15 @@ class HeadView(QWidget):
         within = np.abs(DEGREES) <= (settings.talkers.width_degrees if settings.direction is None else 180)
         for sector, fill in ((passed, 16), (passed & within, 28)):
             self._ink(painter, "good", 0, fill)
-            edges = [
-                self.place(degrees + side * STEP / 2, _RIM * heard)
-                for degrees, heard in zip(DEGREES, sector, strict=True)
-                for side in (-1, 1)
-            ]
-            painter.drawPolygon(QPolygonF(edges))
+            edges = (DEGREES[:, None] + [-STEP / 2, STEP / 2]).ravel()
+            painter.drawPolygon(self._outline(edges, _RIM * np.repeat(sector, 2)))
         self._ink(painter, "accent" if self.hasFocus() else "border", 1 + self.hasFocus())
         painter.drawEllipse(self.place(0, 0), _RIM * self._radius, _RIM * self._radius)
 
     def _draw_beam(self, painter: QPainter, picture: Picture) -> None:
         shares = _HEAD + (_BEAM - _HEAD) * np.clip(1 + (picture.beam_db - picture.beam_db.max()) / _BEAM_RANGE_DB, 0, 1)
         self._ink(painter, "accent", 1.5, 50)
-        painter.drawPolygon(QPolygonF(list(map(self.place, DEGREES, shares))))
+        painter.drawPolygon(self._outline(DEGREES, shares))
         self._ink(painter, "accent", 2.5, dashed=picture.talking < 0.5)
         painter.drawLine(self.place(picture.degrees, _HEAD), self.place(picture.degrees))
 

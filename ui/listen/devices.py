@@ -56,7 +56,11 @@ class DevicesCard(Card):
         self.edit = button("Edit…", self._edit_layout, tip="Assign the channels to microphones.")
         self.phone_input = combo("Phone input", "A second device that supplies the phone's microphones.")
         self.rate = combo("Sample rate")
-        self.block = combo("Block", "A smaller block gives less delay, and more dropouts. JACK sets its own.")
+        self.block = combo(
+            "Block",
+            "A smaller block gives less delay, and more dropouts. Automatic finds the smallest that holds. "
+            "JACK and ASIO set their own.",
+        )
         remote_help = LiveSettings.model_fields["remote_microphone"].description or ""
         self.remote = named(QCheckBox("Hear the phone too (adds delay)"), "Hear the phone too", remote_help)
         self.refresh = button("Refresh", tip="Look for devices again.")
@@ -135,7 +139,7 @@ class DevicesCard(Card):
         _fill(self.phone_input, [("No second device", None), *others], choice.phone_input, missing)
         rates = [(f"{rate / 1000:g} kHz", rate) for rate in _RATES]
         _fill(self.rate, [("Own rate", None), *rates], choice.rate, "{} Hz")
-        _fill(self.block, [("Own block", None), *((f"{size} frames", size) for size in _BLOCKS)], choice.block)
+        _fill(self.block, [("Automatic", None), *((f"{size} frames", size) for size in _BLOCKS)], choice.block)
         if self.files:
             name = self.files[0].name + f" +{len(self.files) - 1}" * (len(self.files) > 1)
             self.file.setText((name if len(name) < 25 else f"{name[:11]}…{name[-12:]}").replace("&", "&&"))

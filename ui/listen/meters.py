@@ -1,8 +1,9 @@
 """A level meter for each microphone."""
 
+import time
 from collections.abc import Sequence
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
@@ -12,6 +13,7 @@ from hearaid_ui.common.state import AppState
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_TEXT_SECONDS = 0.18
 
 
 class MeterBank(QWidget):
@@ -20,6 +22,7 @@ class MeterBank(QWidget):
         self._state = state
         self.microphones: Sequence[Microphone] = ()
         self.meters: Meters | None = None
+        self._bars, self._written_at = QRect(), 0.0
         self.setAccessibleName("Microphone levels")
         state.theme_changed.connect(self.update)
 
@@ -29,8 +32,13 @@ class MeterBank(QWidget):
         self.update()
 
     def show_levels(self, meters: Meters | None) -> None:
+        """The bars move at once. The figures, which are slower to draw and to read, follow a few times a second."""
         self.meters = meters if meters and len(meters.levels) == len(self.microphones) else None
-        self.update()
+        if self.meters and time.monotonic() - self._written_at < _TEXT_SECONDS:
+            self.update(self._bars)
+        else:
+            self._written_at = time.monotonic()
+            self.update()
 
     def reading(self, channel: int) -> str:
         meters = self.meters
@@ -53,12 +61,25 @@ class MeterBank(QWidget):
         height, number = metrics.height() + 2, metrics.horizontalAdvance("16")
         name, value = metrics.horizontalAdvance("microphone 1") + 8, metrics.horizontalAdvance("−80 dB") + 10
         length = self.width() - number - name - value - 8
+        self._bars = QRect(number + 8 + name, 0, length, self.height())
+        bars_only = self._bars.contains(event.rect())
+        levels = self.meters.levels.tolist() if self.meters else []
+        tapped, clipping = (self.meters.tapped, self.meters.clipping) if self.meters else (None, [])
+        border, good, error = map(QColor, (theme.border, theme.good, theme.error))
         for channel, microphone in enumerate(self.microphones):
-            top, reading = channel * height, self.reading(channel)
-            if reading == "tapped":
+            top = channel * height
+            if channel == tapped:
                 tint = QColor(theme.accent)
                 tint.setAlpha(60)
                 painter.fillRect(QRectF(0, top, self.width(), height), tint)
+            track = QRectF(number + 8 + name, top + 0.3 * height, length, 0.4 * height)
+            painter.fillRect(track, border)
+            if levels:
+                track.setWidth(length * min(1 - levels[channel] / QUIETEST_DB, 1))
+                painter.fillRect(track, error if clipping[channel] and channel != tapped else good)
+            if bars_only:
+                continue
+            reading = self.reading(channel)
             painter.setPen(QColor(theme.muted))
             painter.drawText(QRectF(0, top, number, height), _RIGHT, str(channel + 1))
             painter.setPen(QColor({"tapped": theme.text, "CLIPS": theme.error}.get(reading, theme.muted)))
@@ -66,8 +87,3 @@ class MeterBank(QWidget):
             painter.setPen(QColor(theme.text))
             text = metrics.elidedText(microphone.name, Qt.TextElideMode.ElideMiddle, name - 4)
             painter.drawText(QRectF(number + 8, top, name, height), _LEFT, text)
-            track = QRectF(number + 8 + name, top + 0.3 * height, length, 0.4 * height)
-            painter.fillRect(track, QColor(theme.border))
-            if self.meters:
-                track.setWidth(length * min(1 - float(self.meters.levels[channel]) / QUIETEST_DB, 1))
-                painter.fillRect(track, QColor(theme.error if reading == "CLIPS" else theme.good))

@@ -11,10 +11,11 @@ from hearaid.audio.choice import SIMULATED_ROOM
 from hearaid.live.runtime.plan import Plan, Played
 from hearaid.live.runtime.status import Status
 from hearaid.live.runtime.views import SCORE_SECONDS, SPECTROGRAM_SECONDS, Views
-from hearaid_ui.common.plots import ColourBar, Plot, Spectrogram
+from hearaid_ui.common.plots import ColourBar, Plot
 from hearaid_ui.common.state import AppState
 from hearaid_ui.common.who import WhoIsHeard
 from hearaid_ui.common.widgets import Card, button, column, label, named, row
+from hearaid_ui.listen.scrolling import ScrollingSpectrogram
 
 _TRUE = "SDR against the clean talker"
 _ATTENUATION = "Room turned down between words"
@@ -24,6 +25,7 @@ _TIPS = {
 }
 _HINT = "Press Listen. It records the noise first,\nso let no one near you talk."
 _ROOM_HINT = "Press Listen to hear a simulated conversation,\nthen Bypass to compare."
+_DELAY_TIP = "The chain's and the fitting's delay, plus what the driver reports for microphones."
 _STEP = 0.5
 
 
@@ -39,8 +41,8 @@ class PlotsCard(Card):
     def __init__(self, state: AppState) -> None:
         super().__init__()
         self.setAccessibleName("What is heard")
-        self.heard = Spectrogram(state, "In: the front microphones")
-        self.enhanced = Spectrogram(state, "Out: after enhancement", "Time (s)")
+        self.heard = ScrollingSpectrogram(state, "In: the front microphones")
+        self.enhanced = ScrollingSpectrogram(state, "Out: after enhancement", "Time (s)")
         self.heard.getAxis("bottom").setStyle(showValues=False)
         self.heard.getAxis("bottom").setHeight(8)
         self._hint = pg.TextItem(color="#d8dce3", anchor=(0.5, 0.5))
@@ -50,9 +52,7 @@ class PlotsCard(Card):
         self.score.setXRange(-SCORE_SECONDS, 0, padding=0)
         self.colours = ColourBar()
         self.gain = self._figure("Gain", _TIPS[True])
-        self.delay = self._figure(
-            "Delay", "The chain's and the fitting's delay, plus what the driver reports for microphones."
-        )
+        self.delay = self._figure("Delay", _DELAY_TIP)
         self.load = self._figure("Load", "The share of one core that the sound and the learner use.")
         self.dropouts = self._figure("Dropouts", "Blocks that came too late since the stream was opened.")
         self.notes = label(role="muted", wrap=True)
@@ -89,7 +89,7 @@ class PlotsCard(Card):
         self._hint.show()
         self.forget.setEnabled(plan is not None and plan.captured)
         for plot in (self.heard, self.enhanced):
-            plot.show_levels(np.zeros((1, 1), np.float32), (-SPECTROGRAM_SECONDS, 0), (0, 1))
+            plot.blank()
         if true != self._true:
             self._true = true
             self.score.clear_curves()
@@ -103,7 +103,7 @@ class PlotsCard(Card):
     def draw(self, views: Views) -> None:
         self._hint.hide()
         for plot, spectrogram in ((self.heard, views.heard), (self.enhanced, views.enhanced)):
-            plot.show_levels(spectrogram.levels, (-SPECTROGRAM_SECONDS, 0), views.scale)
+            plot.show_levels(spectrogram.levels, spectrogram.count, views.scale)
 
     def show_scores(self, status: Status, views: Views) -> None:
         if views is not self._views:
@@ -133,6 +133,7 @@ class PlotsCard(Card):
         if not running:
             self.gain.setText("SDR gain –" if self._true else "Room turned down –")
         self.delay.setText(f"Delay {status.delay_ms:.1f} ms" if running else "Delay –")
+        self.delay.setToolTip(_DELAY_TIP + f" A block is {status.audio.block} frames." * running)
         self.load.setText(f"Load {100 * status.load:.0f} %" if running else "Load –")
         self.dropouts.setText(f"Dropouts {status.audio.dropouts}" if running else "Dropouts –")
         self.colours.setVisible(self._scored > 0)

@@ -31,8 +31,8 @@ from hearaid_ui.listen.phone import PhoneControl
 from hearaid_ui.listen.plots import PlotsCard
 from hearaid_ui.listen.steps import CalibrateCard, MicrophonesCard, SoundCard, headline
 
-_FRAME_MS = 30
-_STATUS_SECONDS = 0.1
+_FRAME_MS = 40
+_STATUS_SECONDS = 0.18
 _SETTLED_SECONDS = 0.5
 """Until a stream has run this long, its silence says nothing about the microphones."""
 _RECORDING = "● Recording – "
@@ -336,8 +336,9 @@ class ListenScreen(QWidget):
     def _tick(self) -> None:
         views = self.listener.views if self._running else None
         if views:
-            views.refresh()
-            if self.isVisible() and self._is_chosen(views.plan):
+            shown = self.isVisible() and not self.window().isMinimized() and self._is_chosen(views.plan)
+            views.refresh(spectrograms=shown)
+            if shown:
                 self.plots.draw(views)
         if views or self.microphones.bank.meters:
             self.microphones.bank.show_levels(views.meters if views and views.seconds > _SETTLED_SECONDS else None)

@@ -28,6 +28,8 @@ def _switch(text: str, role: str, tip: str) -> QPushButton:
 def headline(status: Status, preparing: bool = False) -> str:
     """What is going on, in a few words."""
     if status.phase == "starting":
+        if status.audio.waiting:
+            return "Waiting for the sound to be prepared, once after installing…"
         compiling = status.audio.stage == "compiling"
         return "Preparing the sound, which is slow the first time…" if compiling else "Opening the devices…"
     if preparing:
