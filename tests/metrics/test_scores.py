@@ -55,7 +55,8 @@ def test_level_and_rate_do_not_matter(talker):
     assert scores.sdr(*faster, rate=44100) == pytest.approx(plain[0], abs=0.4)
 
 
-@pytest.mark.filterwarnings("error")
+# A ResourceWarning comes whenever the collector finds what an earlier test left.
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @pytest.mark.parametrize("samples", [0, 10, RATE])
 @pytest.mark.parametrize("gains", [(0, 0), (1, 0), (0, 1), (1, 1)])
 def test_silence_copies_and_scraps_get_finite_scores(talker, samples, gains):

@@ -1,3 +1,4 @@
+import threading
 from functools import cache
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -147,7 +148,7 @@ def test_the_learner_reports_its_picture_and_saves_the_head(path, monkeypatch):
     keeper = HeadKeeper(LAYOUT)
     monkeypatch.setattr(learner_process, "HeadKeeper", lambda _: keeper)
     with pytest.raises(StopIteration):
-        learner_process._learn(plan, link, None, calibration)
+        learner_process._learn(LAYOUT, link, calibration, load_settings(), threading.Event(), None, False)
     keeper.wait()
     assert abs(link.learner.take().picture.voices()[0].degrees) < 10
     assert read_head(path, 6).counts.sum() > 100

@@ -75,7 +75,7 @@ class Ilrma:
         """
         models = [self] if noise is None else [self, noise]
         own = (self._P, self._V, self._S)
-        shared = tuple(each[:0] for each in own) if noise is None else (noise._P, noise._V, noise._S)
+        shared = (self._P[:0], self._V[:0], self._S[:0]) if noise is None else (noise._P, noise._V, noise._S)
 
         def sources(start: int, stop: int) -> None:
             update_sources(self._T, own, shared, fixed, self._counted, self._scratch()[0], self._rank, start, stop)
