@@ -1,17 +1,22 @@
 """Time ILRMA and `auto` beside torchiva and pyroomacoustics: `python -m benchmarks.ilrma_speed`.
 
 It needs the `peers` group. Ours is the whole warm call of `hearaid.enhance`.
-The peers are given the spectra and timed for their iterations alone.
+The peers are given the spectra and timed for their iterations alone. AVX-512 is switched off for both sides, so that
+the figures hold for an ordinary laptop. Only ONNX Runtime, which runs `auto`'s speech model, has no such switch.
 """
 
 import argparse
+import os
+import re
 import statistics
+import subprocess
 import sys
 from collections.abc import Callable
 from functools import partial
 from unittest.mock import MagicMock
 
 import numpy as np
+from numba.core.codegen import get_host_cpu_features
 
 import hearaid
 from benchmarks.costs import median_seconds
@@ -42,6 +47,7 @@ def _pyroomacoustics(spectra: Spectra, bases: int, iterations: int) -> Callable[
 
 
 PEERS = {"torchiva": _torchiva, "pyroomacoustics": _pyroomacoustics}
+_RATIOS = [("ilrma", "torchiva"), ("ilrma", "pyroomacoustics"), ("auto", "pyroomacoustics")]
 
 
 def paper_spectra(mixture: Audio) -> Spectra:
@@ -50,11 +56,32 @@ def paper_spectra(mixture: Audio) -> Spectra:
     return Stft(size, size // paper.overlap, paper.window).forward(mixture)
 
 
+def _without_avx512() -> dict[str, str]:
+    """The environment in which the libraries keep to AVX2. It is empty if the processor has no more."""
+    features = get_host_cpu_features()
+    if "+avx512f" not in features:
+        return {}
+    return {
+        "NUMBA_CPU_FEATURES": re.sub(r"\+(avx512|avx10|evex512|amx)", r"-\1", features),
+        "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+        "OPENBLAS_CORETYPE": "Haswell",
+        "ATEN_CPU_CAPABILITY": "avx2",
+        "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+        "ONEDNN_MAX_CPU_ISA": "AVX2",
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=8, help="the length of the recording")
     parser.add_argument("--rounds", type=int, default=3, help="how often each is timed, in turn")
+    parser.add_argument("--native", action="store_true", help="leave AVX-512 on")
     args = parser.parse_args()
+    if not args.native and (switches := _without_avx512()):
+        # The libraries read these as they load.
+        print("AVX-512 is switched off.", flush=True)
+        again = [sys.executable, *sys.orig_argv[1:], "--native"]
+        raise SystemExit(subprocess.call(again, env=os.environ | switches))
 
     scene = simulate(draw_scene(0, distance=1, angle=0, rt60=0.3, seconds=args.seconds), demo_voices(), demo_voices())
     paper = load_settings().ilrma
@@ -78,12 +105,11 @@ def main() -> None:
     print(
         "{} bins, {} channels, {} frames;".format(*spectra.shape), f"{paper.bases} bases, {paper.iterations} iterations"
     )
-    base = statistics.median(times["ilrma"])
+    medians = {name: statistics.median(each) for name, each in times.items()}
     for name, each in times.items():
-        median = statistics.median(each)
-        print(f"{name:<18}{median:7.3f} s  ({min(each):.3f} to {max(each):.3f})  {median / base:6.2f} times ilrma's")
-    lead = statistics.median(times["pyroomacoustics"]) / statistics.median(times["auto"])
-    print(f"auto is {lead:.2f} times as fast as pyroomacoustics")
+        print(f"{name:<18}{medians[name]:7.3f} s  ({min(each):.3f} to {max(each):.3f})")
+    for name, peer_name in _RATIOS:
+        print(f"{name} is {medians[peer_name] / medians[name]:.1f} times as fast as {peer_name}")
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from hearaid.children import cores
 
 _P = ParamSpec("_P")
 _Arrays = TypeVar("_Arrays")
+_First = TypeVar("_First")
 
 _MOST = min(int(os.environ.get("NUMBA_NUM_THREADS") or cores()), 8)
 _threads = _MOST
@@ -86,6 +87,14 @@ def spread(work: Callable[[int, int], object], count: int) -> None:
     for part in parts:
         if part.failure:
             raise part.failure
+
+
+def together(first: Callable[[], _First], second: Callable[[], object]) -> _First:
+    """Call `first` on this thread, and `second` meanwhile on another if one is free, or else afterwards."""
+    results: list[_First] = []
+    works = (lambda: results.append(first()), second)
+    spread(lambda start, stop: [work() for work in works[start:stop]], len(works))
+    return results[0]
 
 
 def by_bins(function: Callable[_P, _Arrays]) -> Callable[_P, _Arrays]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hearaid import threads
-from hearaid.threads import by_bins, limit_threads, spread, without_blas_threads
+from hearaid.threads import by_bins, limit_threads, spread, together, without_blas_threads
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 33])
@@ -65,3 +65,9 @@ def test_blas_gets_its_threads_back_when_the_last_user_is_done():
         assert counts() == {1}
         second.__exit__(None, None, None)
         assert counts() == {2}
+
+
+def test_together_does_both_and_the_first_on_the_callers_thread():
+    done = []
+    assert together(threading.current_thread, lambda: done.append(True)) is threading.current_thread()
+    assert done == [True]

@@ -10,8 +10,10 @@ import numpy as np
 import scipy.fft
 import soxr
 
-from hearaid.array.frames import FRAME, covariance, frame_spectra, loaded, reciprocal
+from hearaid.array.frames import FRAME, frame_spectra, reciprocal
 from hearaid.arrays import RATE, Array, Audio, Spectra, adjoint
+from hearaid.dsp.covariance import cross_covariance, diagonally_loaded
+from hearaid.dsp.whitening import whitener
 
 MAX_DRIFT = 250e-6
 
@@ -102,7 +104,7 @@ def find_drift(ears: Audio, phone: Audio, quick: bool = False) -> Drift:
 def _whitened(spectra: Spectra, whitening: Array | None = None) -> tuple[Spectra, Array]:
     """Uncorrelated channels, each frame of about unit length, so that every direction and moment has its say."""
     if whitening is None:
-        whitening = np.linalg.inv(np.linalg.cholesky(loaded(covariance(spectra, spectra), 1e-3))).astype(np.complex64)
+        whitening = whitener(diagonally_loaded(cross_covariance(spectra, spectra), 1e-3))
     white = whitening @ spectra
     powers = np.square(np.abs(white)).mean(axis=1, keepdims=True)
     white *= 1 / np.sqrt(powers + np.float32(0.1))
@@ -125,13 +127,13 @@ class Signature:
     def __init__(self, ears: Audio, phone: Audio) -> None:
         near, self._ears = _whitened(frame_spectra(ears, FRAME // 2))
         far, self._phone = _whitened(frame_spectra(phone, FRAME // 2))
-        self._cross = covariance(far, near)
+        self._cross = cross_covariance(far, near)
 
     def match(self, ears: Audio, phone: Audio) -> Match | None:
         """The lag left between two stretches of one length, up to 8 ms, or None if they do not relate as these did."""
         near, _ = _whitened(frame_spectra(ears, FRAME // 2), self._ears)
         far, _ = _whitened(frame_spectra(phone, FRAME // 2), self._phone)
-        cross = covariance(far, near)
+        cross = cross_covariance(far, near)
         # With each bin at unit size a few tones cannot outvote the rest.
         agreement = np.einsum("ipe,ipe->i", cross, self._cross.conj())
         agreement *= reciprocal(np.linalg.norm(cross, axis=(1, 2)))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hearaid.array.frames import covariance, loaded
 from hearaid.arrays import Array, Audio, adjoint
+from hearaid.dsp.covariance import cross_covariance, diagonally_loaded
 from hearaid.dsp.stft import Stft
 
 BLOCK = 256
@@ -40,7 +40,8 @@ def filled(audio: Audio, gaps: Array) -> Audio:
         return audio
     known, wanted = _STFT.forward(audio[:, ~broken]), _STFT.forward(audio[:, broken])
     learnt = np.ascontiguousarray(known[:, :, whole])
-    weights = np.linalg.solve(loaded(covariance(learnt, learnt), 1e-4), covariance(learnt, wanted[:, :, whole]))
+    loaded = diagonally_loaded(cross_covariance(learnt, learnt), 1e-4)
+    weights = np.linalg.solve(loaded, cross_covariance(learnt, wanted[:, :, whole]))
     predicted = adjoint(weights).astype(np.complex64) @ known
     repaired = audio.copy()
     repaired[:, broken] = _STFT.inverse(np.where(missing.T[broken], predicted, wanted), len(audio))

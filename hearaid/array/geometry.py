@@ -9,11 +9,12 @@ from itertools import combinations
 
 import numpy as np
 
-from hearaid.array.frames import covariance, reciprocal
-from hearaid.array.health import Likeness
+from hearaid.array.frames import reciprocal
+from hearaid.array.health import Coherence
 from hearaid.array.layout import Layout
 from hearaid.array.layouts import list_layouts, resolve_layout
 from hearaid.arrays import Array
+from hearaid.dsp.covariance import cross_covariance
 
 _BINS = slice(10, 55)
 """400 to 1800 Hz, where a head's width is a large part of a period and an earpiece's is not."""
@@ -23,20 +24,22 @@ _STEADY_BINS, _STEADY = slice(25, 90), 0.8
 
 
 @dataclass(frozen=True)
-class Doubt:
+class LayoutMismatch:
     line: str
     certain: bool
     """False if microphones that move, or one that is failing, would explain it as well."""
 
 
-def layout_doubt(likeness: Likeness, layout: Layout, channels: list[int], judged: list[int]) -> Doubt | None:
-    """None unless the `judged` channels contradict the layout. `likeness` is that of `channels`."""
-    if likeness.frames < 30:
+def layout_mismatch(
+    coherence: Coherence, layout: Layout, channels: list[int], judged: list[int]
+) -> LayoutMismatch | None:
+    """None unless the `judged` channels contradict the layout. `coherence` is that of `channels`."""
+    if coherence.frames < 30:
         return None
     distances = np.full((len(layout), len(layout)), np.nan)
-    sizes = np.abs(likeness.phases[_BINS])
-    both_there = covariance(sizes, sizes).mean(axis=0)
-    in_phase = likeness.coherency[_BINS].real.mean(axis=0) * reciprocal(both_there)
+    sizes = np.abs(coherence.phases[_BINS])
+    both_there = cross_covariance(sizes, sizes).mean(axis=0)
+    in_phase = coherence.coherency[_BINS].real.mean(axis=0) * reciprocal(both_there)
     distances[np.ix_(channels, channels)] = 1 - np.abs(in_phase)
     pairs = _parted(distances, layout, judged)
     if not pairs:
@@ -46,7 +49,7 @@ def layout_doubt(likeness: Likeness, layout: Layout, channels: list[int], judged
     fitting = [
         name for name, other in others.items() if _neighbours(other, judged) and not _parted(distances, other, judged)
     ]
-    steady = _steady(likeness, [(channels.index(a), channels.index(b)) for a, b in _neighbours(layout, judged)])
+    steady = _steady(coherence, [(channels.index(a), channels.index(b)) for a, b in _neighbours(layout, judged)])
     both_ears = len({layout.microphones[one].side for one, _ in pairs}) == 2
     advice = "They move, or one is failing."
     if certain := steady and (both_ears or bool(fitting)):
@@ -55,15 +58,15 @@ def layout_doubt(likeness: Likeness, layout: Layout, channels: list[int], judged
         f"The delays between the microphones contradict the layout {layout.name}:"
         f" {first} and {second} do not sound as if they sit on one ear. {advice}"
     )
-    return Doubt(line, certain)
+    return LayoutMismatch(line, certain)
 
 
-def _steady(likeness: Likeness, pairs: list[tuple[int, int]]) -> bool:
+def _steady(coherence: Coherence, pairs: list[tuple[int, int]]) -> bool:
     """Whether the pairs' coherency is as alike in the two halves of the sound as in its odd and even frames."""
-    phases, (ones, others) = likeness.phases[_STEADY_BINS], np.transpose(pairs)
+    phases, (ones, others) = coherence.phases[_STEADY_BINS], np.transpose(pairs)
 
     def shared(*parts: Array) -> float:
-        first, second = (covariance(part, part)[:, ones, others] for part in parts)
+        first, second = (cross_covariance(part, part)[:, ones, others] for part in parts)
         return float((first * second.conj()).real.sum())
 
     halves = np.array_split(phases, 2, axis=2)

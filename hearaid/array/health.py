@@ -5,9 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from hearaid.array.frames import FRAME, covariance, frame_spectra, reciprocal
+from hearaid.array.frames import FRAME, frame_spectra, reciprocal
 from hearaid.array.layout import Layout
 from hearaid.arrays import RATE, Array, Audio
+from hearaid.dsp.covariance import cross_covariance
 from hearaid.dsp.resampling import resample
 
 Kind = Literal["dead", "repeated", "clipped", "disconnected", "out of step"]
@@ -40,7 +41,7 @@ def find_faults(audio: Audio, rate: int, layout: Layout) -> list[Fault]:
     """Every faulty channel of a few seconds of sound whose channels are in step. At least one channel is spared."""
     faults = find_broken(audio, layout)
     channels = sound_channels(layout, faults)
-    return faults + find_disconnected(Likeness(resample(audio[:, channels], rate, RATE)), layout, channels)
+    return faults + find_disconnected(Coherence(resample(audio[:, channels], rate, RATE)), layout, channels)
 
 
 def sound_channels(layout: Layout, faults: list[Fault]) -> list[int]:
@@ -77,13 +78,14 @@ def find_broken(audio: Audio, layout: Layout) -> list[Fault]:
     return faults + _clipped({channel: count / signals.shape[1] for channel, count in shares.items()}, layout)
 
 
-def _repeated(likeness: Array, layout: Layout, faults: list[Fault]) -> list[Fault]:
-    copies = likeness > 1 - _COPY_RESIDUE
+def _repeated(similarity: Array, layout: Layout, faults: list[Fault]) -> list[Fault]:
+    """`similarity` is the squared cosine similarity of each pair."""
+    copies = similarity > 1 - _COPY_RESIDUE
 
     def belonging(channel: int) -> float:
         """Of two equal channels on different sides, the true one is like its neighbours."""
         side = layout.channels(layout.microphones[channel].side)
-        return max((round(likeness[channel, other], 3) for other in side if not copies[channel, other]), default=0.0)
+        return max((round(similarity[channel, other], 3) for other in side if not copies[channel, other]), default=0.0)
 
     kept: list[int] = []
     found = []
@@ -110,7 +112,7 @@ def _clipped(shares: dict[int, float], layout: Layout) -> list[Fault]:
     return found
 
 
-class Likeness:
+class Coherence:
     """What the channels of 16 kHz sound have in common."""
 
     def __init__(self, audio: Audio) -> None:
@@ -122,29 +124,29 @@ class Likeness:
         self.frames = int(heard.sum())
         self.phases = spectra * reciprocal(np.sqrt(powers))
         """(bins, channels, frames), each of size 1."""
-        self.coherency = covariance(self.phases, self.phases)
+        self.coherency = cross_covariance(self.phases, self.phases)
         """(bins, channels, channels), from 94 Hz to 4 kHz."""
         self.levels = 10 * np.log10(powers.reshape(4, 32, *powers.shape[1:]).sum(axis=1) + np.float32(1e-9))
         """(bands, channels, frames)."""
 
     def related(self) -> Array:
         """(channels, channels): whether two share their phases in some band, or at least their rise and fall."""
-        coherence = np.square(np.abs(self.coherency))
-        by_phase = coherence.reshape(-1, 8, *coherence.shape[1:]).mean(axis=1).max(axis=0) > 5 / self.frames
+        squared = np.square(np.abs(self.coherency))
+        by_phase = squared.reshape(-1, 8, *squared.shape[1:]).mean(axis=1).max(axis=0) > 5 / self.frames
         swings = self.levels - self.levels.mean(axis=2, keepdims=True)
         swings *= reciprocal(np.linalg.norm(swings, axis=2, keepdims=True))
         by_level = (swings @ swings.mT).max(axis=0) > 4 / np.sqrt(self.frames)
         return (by_phase | by_level) & ~np.eye(len(by_phase), dtype=bool)
 
 
-def find_disconnected(likeness: Likeness, layout: Layout, channels: list[int]) -> list[Fault]:
+def find_disconnected(coherence: Coherence, layout: Layout, channels: list[int]) -> list[Fault]:
     """Those of `channels` that carry only hiss or hum: nothing of the sound that the others hear."""
-    if likeness.frames < 30 or len(channels) < 2:
+    if coherence.frames < 30 or len(channels) < 2:
         return []
-    alone = ~likeness.related().any(axis=1)
+    alone = ~coherence.related().any(axis=1)
     if alone.all():
         # With no majority to go by, a loose input is the steady one beside one that rises and falls.
-        swings_db = likeness.levels.std(axis=2).max(axis=0)
+        swings_db = coherence.levels.std(axis=2).max(axis=0)
         alone = (swings_db < 1.5) & (swings_db.max() > 3)
     detail = "it has nothing in common with the others"
     return [fault(layout, channels[index], "disconnected", detail) for index in np.flatnonzero(alone)]

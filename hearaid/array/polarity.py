@@ -6,7 +6,7 @@ needs no layout.
 
 import numpy as np
 
-from hearaid.array.health import Likeness
+from hearaid.array.health import Coherence
 from hearaid.array.layout import Layout
 from hearaid.arrays import RATE, Array, Audio
 from hearaid.dsp.resampling import resample
@@ -17,14 +17,14 @@ _CLEAR = 0.3
 
 def find_reversed(audio: Audio, rate: int) -> list[int]:
     """The channels to negate, from a second or more of sound. With less, or with no clear sign, there are none."""
-    return reversed_channels(Likeness(resample(audio, rate, RATE)))
+    return reversed_channels(Coherence(resample(audio, rate, RATE)))
 
 
-def reversed_channels(likeness: Likeness) -> list[int]:
+def reversed_channels(coherence: Coherence) -> list[int]:
     """The fewer of two groups that are opposed. If they are as many, the sound cannot tell which is at fault."""
-    if likeness.frames < 30:
+    if coherence.frames < 30:
         return []
-    real = likeness.coherency.real
+    real = coherence.coherency.real
     # From 94 to 250 Hz a whole head is in phase. From 400 to 1800 Hz neighbours are, even if they cut off the bass.
     low, near = real[:6], real[10:55].reshape(5, 9, *real.shape[1:]).mean(axis=1)
     agreement = np.sign(_clear_sign(low) + _clear_sign(near))

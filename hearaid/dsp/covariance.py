@@ -22,6 +22,18 @@ def covariance(spectra: Array, weights: Array | None = None) -> Array:
     return unfolded((turned.view(real) @ x.view(real).mT).astype(np.float64))
 
 
+def cross_covariance(first: Spectra, second: Spectra) -> Array:
+    """(bins, first's channels, second's channels), averaged over frames."""
+    return first @ adjoint(second) / np.float32(max(first.shape[2], 1))
+
+
+def diagonally_loaded(matrices: Array, share: float) -> Array:
+    """Covariances in double precision, with a share of their mean power added to the diagonal."""
+    powers = np.einsum("imm->i", matrices).real / matrices.shape[1]
+    floor = share * powers.astype(np.float64) + 1e-9 * powers.mean() + 1e-30
+    return matrices + floor[:, None, None] * np.eye(matrices.shape[1])
+
+
 def folded_products(spectra: Spectra) -> Array:
     """(bins, channels, channels, frames): x xᴴ in each frame, folded."""
     real, imag = np.ascontiguousarray(spectra.real), np.ascontiguousarray(spectra.imag)

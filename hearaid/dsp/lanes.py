@@ -17,14 +17,14 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, njit, types
-from numba.core import cgutils
+from numba.core import cgutils, config
 from numba.core.codegen import get_host_cpu_features
 from numba.core.imputils import impl_ret_borrowed
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from hearaid.arrays import Array
 
-LANES = 16 if "+avx512f" in get_host_cpu_features() else 8
+LANES = 16 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 8
 LINE = 16 // LANES
 """The rows in a cache line."""
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)

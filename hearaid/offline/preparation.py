@@ -8,8 +8,8 @@ import numpy as np
 
 from hearaid.array.alignment import SHORTEST, Alignment, align, align_calibration
 from hearaid.array.gaps import without_gaps
-from hearaid.array.geometry import Doubt, layout_doubt
-from hearaid.array.health import Fault, Likeness, fault, find_broken, find_disconnected, sound_channels
+from hearaid.array.geometry import LayoutMismatch, layout_mismatch
+from hearaid.array.health import Coherence, Fault, fault, find_broken, find_disconnected, sound_channels
 from hearaid.array.layouts import array_layout
 from hearaid.array.polarity import find_reversed, reversal_line, reversed_channels
 from hearaid.arrays import RATE, Audio
@@ -51,7 +51,7 @@ class Preparation:
         self._faults: list[Fault] = []
         self._reversed: list[int] = []
         self.notes: list[str] = []
-        self.doubt: Doubt | None = None
+        self.mismatch: LayoutMismatch | None = None
         self._alignment: Alignment | None = None
         self._unmatched: list[int] = []
         recording = Excerpt(job.mixture, 0, job.samples)
@@ -153,18 +153,18 @@ class Preparation:
 
     def _compare_channels(self) -> None:
         job, channels = self.job, self.channels
-        likeness = Likeness(_survey(Channels(self.mixture, channels)))
-        if self._unmatched and likeness.frames >= 30:
+        coherence = Coherence(_survey(Channels(self.mixture, channels)))
+        if self._unmatched and coherence.frames >= 30:
             phone = np.isin(channels, self._unmatched)
-            if not likeness.related()[np.ix_(phone, ~phone)].any():
+            if not coherence.related()[np.ix_(phone, ~phone)].any():
                 detail = "its sound was not found in the ears' recording"
                 self._leave_out([fault(job.layout, channel, "out of step", detail) for channel in self._unmatched])
         if job.settings.array.check_health:
             spared = [] if job.settings.array.align_phone else self._phone()
-            faults = find_disconnected(likeness, job.layout, channels)
+            faults = find_disconnected(coherence, job.layout, channels)
             self._leave_out([one for one in faults if one.channel not in spared])
-            self._undo_reversals([channels[index] for index in reversed_channels(likeness)])
-        self.doubt = layout_doubt(likeness, job.layout, channels, self.channels)
+            self._undo_reversals([channels[index] for index in reversed_channels(coherence)])
+        self.mismatch = layout_mismatch(coherence, job.layout, channels, self.channels)
 
     def _undo_reversals(self, channels: list[int]) -> None:
         job = self.job
@@ -214,12 +214,12 @@ class Preparation:
 def prepare(job: Job, heartbeat: Callable[[], None]) -> Preparation:
     """A layout that the sound contradicts gives way, unless the user chose it."""
     prepared = Preparation(job, heartbeat)
-    if doubt := prepared.doubt:
-        if job.layout_assumed and doubt.certain:
+    if mismatch := prepared.mismatch:
+        if job.layout_assumed and mismatch.certain:
             prepared = Preparation(replace(job, layout=array_layout(len(job.layout))), heartbeat)
-            prepared.notes.append(f"{doubt.line} The layout array was used instead.")
+            prepared.notes.append(f"{mismatch.line} The layout array was used instead.")
         else:
-            prepared.notes.append(doubt.line)
+            prepared.notes.append(mismatch.line)
     return prepared
 
 

@@ -35,7 +35,7 @@ class LeanTracker(Tracker):
         frames = (np.arange(np.ceil(len(evidence) * step)) / step).astype(int)
         return Turns(self.floor.smooth(step * evidence).take(frames, 0, mode="clip"), self.floor)
 
-    def likeness(self, steering: Array, bins: Array, degrees: float) -> Array:
+    def cosine_similarity(self, steering: Array, bins: Array, degrees: float) -> Array:
         """(bins, sources), from 0 to 1: how like a voice from `degrees` each of (bins, channels, sources) is.
 
         It is the squared cosine after whitening, as in the tracker's evidence.

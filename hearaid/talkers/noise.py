@@ -7,6 +7,7 @@ from scipy.ndimage import uniform_filter1d
 
 from hearaid.array.steering import HERTZ
 from hearaid.arrays import Array, Spectra, adjoint, power
+from hearaid.dsp.whitening import whitener
 from hearaid.talkers.markov import FRAME_RATE
 
 _MEMORY = 4.0 * FRAME_RATE
@@ -74,4 +75,4 @@ class NoiseCovariance:
         loading = steering_loading(HERTZ)[:, None] + extra_loading + (powers.shape[1] / (self.frames + 1)) ** 4
         diagonal = powers * loading + 1e-7 * powers.mean(1, keepdims=True) + 1e-10 * powers.mean() + 1e-24
         loaded = self.covariance + diagonal[:, :, None] * np.eye(powers.shape[1])
-        return np.linalg.inv(np.linalg.cholesky(loaded)).astype(np.complex64)
+        return whitener(loaded)

@@ -4,6 +4,7 @@ A separation often leaves a weak talker in different outputs in different bins. 
 odds of being the talker's, as a sum of four terms. The weights were tuned on simulated scenes.
 """
 
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -20,6 +21,7 @@ from hearaid.talkers.lean import LeanTracker
 from hearaid.talkers.markov import FRAME_RATE
 from hearaid.talkers.sector import NEAR, apart
 from hearaid.talkers.survey import Turns, quiet_frames
+from hearaid.threads import by_bins
 
 _NOVELTY, _DIRECTION, _PRESENCE, _ALONE = 1.2, 4.0, 1.7, 2.5
 _PLAINLY_NEW = 0.2
@@ -29,7 +31,7 @@ _FAINTEST = 0.2
 _STAYING = 0.25
 """The last piece's partner is kept while they talk this much of the time that the most talkative does."""
 _SHARPNESS = 3.0
-_DOUBT = 0.2
+_WITHOUT_PARTNER = 0.2
 """What a frame counts for in which the tracker hears no partner."""
 _TINY = np.float32(1e-12)
 
@@ -48,25 +50,28 @@ class Separated(Protocol):
         """(bins, channels, sources)."""
 
 
-class Choice(NamedTuple):
+class Outputs(NamedTuple):
     outputs: Array
     """(bins,): which output holds the source."""
     main: int
     """The output that holds most of it."""
 
     @classmethod
-    def of(cls, chances: Array) -> "Choice":
+    def of(cls, chances: Array) -> "Outputs":
         """From each output's chance in each bin, (bins, sources)."""
         return cls(chances.argmax(1), int((_speech_weights(len(chances)) @ chances).argmax()))
 
 
-class Chooser:
+class OutputChooser:
     """Made once for a recording, whose pieces are then tracked in order. Their spectra come from `stft`."""
 
     def __init__(self, layout: Layout, settings: Settings, stft: Stft) -> None:
-        self._placed, self._stft = placed(layout), stft
-        self._tracker = LeanTracker(layout.keep(self._placed), settings) if self._placed else None
+        self._layout, self._settings, self._placed, self._stft = layout, settings, placed(layout), stft
         self._partner: float | None = None
+
+    @cached_property
+    def _tracker(self) -> LeanTracker | None:
+        return LeanTracker(self._layout.keep(self._placed), self._settings) if self._placed else None
 
     def track(self, spectra: Spectra, noise: Spectra | None, level: float) -> Turns | None:
         """Take in the next piece. Microphones whose places are unknown give no turns.
@@ -89,26 +94,33 @@ class Chooser:
         self._talking = voices[apart(DEGREES, self._partner) < NEAR].sum(0)
         return turns
 
-    def talker(self, separated: Separated) -> Choice:
+    def talker(self, separated: Separated) -> Outputs:
         """Among the outputs of a separation of the piece that was last tracked."""
-        magnitudes = np.abs(separated.outputs)
-        means = magnitudes.mean(2) + _TINY
-        rise = np.log(means / (np.abs(separated.demixing @ self._noise).mean(2) + _TINY))
+        magnitudes, means, rise = _levels(separated.outputs, separated.demixing, self._noise)
         odds = _NOVELTY * np.arcsinh(rise / _PLAINLY_NEW) - _ALONE * _aloneness(separated.mixing, means)
         if self._tracker is not None and self._partner is not None:
             nearest = np.rint(np.arange(len(odds)) * STFT.size / self._stft.size).astype(int)
-            odds += _DIRECTION * self._tracker.likeness(separated.mixing[:, self._placed], nearest, self._partner)
+            steering = separated.mixing[:, self._placed]
+            odds += _DIRECTION * self._tracker.cosine_similarity(steering, nearest, self._partner)
         # The tracker gives the turns, and the likeliest outputs give the syllables within them.
         weights = _speech_weights(len(odds))[:, None] * softmax(_SHARPNESS * odds, 1) / means
         presence = weights.astype(np.float32).ravel() @ magnitudes.reshape(-1, magnitudes.shape[2])
-        odds += _PRESENCE * _contrast(magnitudes, presence * (self._talking + _DOUBT))
-        return Choice.of(softmax(odds, 1))
+        odds += _PRESENCE * _contrast(magnitudes, presence * (self._talking + _WITHOUT_PARTNER))
+        return Outputs.of(softmax(odds, 1))
 
 
-def source_at(steering: Array, separated: Separated) -> Choice:
+def source_at(steering: Array, separated: Separated) -> Outputs:
     """The outputs through which a source with these steering vectors (bins, channels) would stand out most."""
     through = power(separated.demixing @ steering[..., None])[..., 0] / (power(separated.outputs).mean(2) + _TINY)
-    return Choice.of(through / (through.sum(1, keepdims=True) + _TINY))
+    return Outputs.of(through / (through.sum(1, keepdims=True) + _TINY))
+
+
+@by_bins
+def _levels(outputs: Spectra, demixing: Array, noise: Spectra) -> tuple[Array, Array, Array]:
+    """The outputs' magnitudes, their means over time, and the log of those over the means in the noise."""
+    magnitudes = np.abs(outputs)
+    means = magnitudes.mean(2) + _TINY
+    return magnitudes, means, np.log(means / (np.abs(demixing @ noise).mean(2) + _TINY))
 
 
 def _speech_weights(bins: int) -> Array:

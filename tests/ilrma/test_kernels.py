@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from ssspy.bss.ilrma import GaussILRMA
 
+from hearaid.dsp.whitening import sphere
 from hearaid.methods.ilrma.ilrma import FLOOR, Ilrma, random_start, ss_ilrma
 from hearaid.methods.ilrma.rcscme import rcscme
 from hearaid.methods.ilrma.separation import Separation
-from hearaid.methods.ilrma.sphering import sphere
 from tests.ilrma import equations
 
 RANK = 10

@@ -111,9 +111,9 @@ def test_any_finite_input_gives_finite_output_that_is_not_loud(name, layout, kin
         (SOUNDS[kind](rng, (count, len(layout))) * level).astype(np.float32)
         for kind, count, level in zip(kinds, samples, levels, strict=True)
     )
-    une = method(layout, noise, name, iterations=50)
+    ilrma = method(layout, noise, name, iterations=50)
     for _ in range(2):
-        audio = une.process(mixture, Monitor()).audio
+        audio = ilrma.process(mixture, Monitor()).audio
         assert audio.shape == (len(mixture), 2)
         assert audio.dtype == np.float32
         assert abs(audio).max() <= 4 * abs(mixture).max()

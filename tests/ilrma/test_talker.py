@@ -11,10 +11,10 @@ EARS = [0, 3]
 
 
 def pieces(heard, seconds, **changes):
-    une = method(heard.layout, heard.calibration, **changes)
+    ilrma = method(heard.layout, heard.calibration, **changes)
     for start in range(0, len(heard.mixture), seconds * RATE):
         span = slice(start, start + seconds * RATE)
-        yield span, une.process(heard.mixture[span], Monitor()).audio
+        yield span, ilrma.process(heard.mixture[span], Monitor()).audio
 
 
 def two_talkers(seconds):
@@ -43,17 +43,17 @@ def test_the_same_talker_stays_when_the_other_grows_louder():
     right_everywhere = heard.speech - scene(talker(-40), seconds=12, snr_db=5).speech
     swell = np.repeat(np.float32([0.3, 1.5, 1.5]), 4 * RATE)[:, None]
     mixture = heard.mixture + (swell - 1) * right_everywhere
-    une = method(heard.layout, heard.calibration)
+    ilrma = method(heard.layout, heard.calibration)
     for span in (slice(start * RATE, (start + 4) * RATE) for start in (0, 4, 8)):
-        audio = une.process(mixture[span], Monitor()).audio
+        audio = ilrma.process(mixture[span], Monitor()).audio
         assert kept_db(audio, left[span]) > kept_db(audio, (swell * right)[span]) + 6
 
 
 def test_a_picked_output_is_followed():
     heard, left, right = two_talkers(12)
     first = slice(4 * RATE)
-    une = method(heard.layout, heard.calibration, direction=-40)
-    outputs = une.process(heard.mixture[first], Monitor(views=True)).outputs
+    ilrma = method(heard.layout, heard.calibration, direction=-40)
+    outputs = ilrma.process(heard.mixture[first], Monitor(views=True)).outputs
     other = 1 + int(np.argmax([kept_db(output, right[first]) for output in outputs]))
     assert other > 1
     for span, audio in pieces(heard, 4, direction=-40, output=other):
@@ -105,8 +105,8 @@ def test_a_direction_with_no_voice_is_warned_of(direction, warned, calibrated):
 
 def test_a_pause_in_the_direction_is_not_warned_of():
     heard = scene(talker(-30, (0, 3)), talker(50, (6, 9)), seconds=9, snr_db=0)
-    une = method(heard.layout, heard.calibration, direction=-30, iterations=1)
-    assert not any("warnings" in une.process(piece, Monitor()).report for piece in np.split(heard.mixture, 3))
+    ilrma = method(heard.layout, heard.calibration, direction=-30, iterations=1)
+    assert not any("warnings" in ilrma.process(piece, Monitor()).report for piece in np.split(heard.mixture, 3))
 
 
 def now_and_then(rng, samples):

@@ -1,6 +1,7 @@
 """The methods of Une et al., from sound to sound."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from itertools import islice
 
 import numpy as np
@@ -8,16 +9,17 @@ import numpy as np
 from hearaid.arrays import RATE, Array, Audio, power
 from hearaid.dsp.covariance import transform
 from hearaid.dsp.stft import Stft
+from hearaid.dsp.whitening import Sphering, sphere
 from hearaid.errors import InputError
 from hearaid.methods.base import Estimate, Monitor, Setup
 from hearaid.methods.ilrma.analysis import Analysis
 from hearaid.methods.ilrma.ilrma import bs_ilrma, ilrma, ss_ilrma
 from hearaid.methods.ilrma.rcscme import rcscme
 from hearaid.methods.ilrma.separation import Separation
-from hearaid.methods.ilrma.sphering import Sphering, sphere
 from hearaid.talkers.absence import no_voice_warning, partner_talks
-from hearaid.talkers.outputs import Chooser, source_at
+from hearaid.talkers.outputs import OutputChooser, source_at
 from hearaid.talkers.survey import Turns
+from hearaid.threads import together
 
 _SHOWN = 10
 """How many of ILRMA's iterations a monitor is shown."""
@@ -44,7 +46,7 @@ class IlrmaMethod:
         self._noise = None if setup.noise is None else Analysis.of(setup.noise[-longest:], self._stft)
         # The shortest gap spoils the small differences between an ear's microphones. A phone's matter less.
         self._most_gaps = [0.02 * (microphone.side == "phone") for microphone in setup.layout.microphones]
-        self._chooser = Chooser(setup.layout, setup.settings, self._stft)
+        self._chooser = OutputChooser(setup.layout, setup.settings, self._stft)
         self._held: Array | None = None
         """The steering vectors of the partner when they last talked, or of an output that the user picked."""
 
@@ -55,18 +57,24 @@ class IlrmaMethod:
         if piece is None or sphering is None or sphering.components == 1:
             return Estimate(mixture[:, self._ears], {"why": "The microphones hold too little to separate."})
         heard = min(max(self._settings.ilrma.output, 1), sphering.components) - 1
-        turns = self._track(piece)
-        paused = turns is not None and not partner_talks(turns)
-        held = self._held if paused or heard else None
+        tracked = cache(partial(self._track, piece))
+
+        def paused() -> bool:
+            return (turns := tracked()) is not None and not partner_talks(turns)
+
+        def held() -> Array | None:
+            return self._held if paused() or heard else None
 
         def separated(demixing: Array) -> Separation:
-            return self._ordered(Separation.of(piece.spectra, sphering, demixing), heard, held)
+            return self._ordered(Separation.of(piece.spectra, sphering, demixing), heard, held())
 
         def show(iteration: int, demixing: Array) -> None:
             if monitor.iteration:
                 monitor.iteration(iteration, piece.sound(separated(demixing).image(heard, self._ears)))
 
-        separation = separated(self._fit(piece, sphering, monitor.progress, show if monitor.iteration else None))
+        fit = partial(self._fit, piece, sphering, monitor.progress)
+        # Unless the iterations are shown, the turns are not needed until the last.
+        separation = separated(fit(show) if monitor.iteration else together(partial(fit, None), tracked))
 
         signal = None
         if self._steps is not None:
@@ -82,9 +90,10 @@ class IlrmaMethod:
         monitor.progress(1.0)
 
         estimate.report = {"output": heard + 1, "outputs": sphering.components}
-        if turns is not None and held is None and (warning := no_voice_warning(turns, self._settings.direction)):
+        turns = tracked()
+        if turns is not None and held() is None and (warning := no_voice_warning(turns, self._settings.direction)):
             estimate.report["warnings"] = [warning]
-        if heard or not paused:
+        if heard or not paused():
             self._held = separation.mixing[:, :, heard]
         return estimate
 

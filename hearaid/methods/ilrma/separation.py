@@ -5,11 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from hearaid.arrays import Array, Spectra
-from hearaid.dsp.covariance import transform
-from hearaid.methods.ilrma.sphering import Sphering
+from hearaid.dsp.whitening import Sphering
+from hearaid.threads import by_bins
 
 TINY = np.float32(1e-12)
 """Added to what may be zero. Spectra are near unit power."""
+
+
+@by_bins
+def _separate(spectra: Spectra, forward: Array, backward: Array, sphered: Array) -> tuple[Spectra, Array, Array]:
+    demixing = sphered @ forward
+    return demixing.astype(np.complex64, copy=False) @ spectra, demixing, backward @ np.linalg.inv(sphered)
 
 
 @dataclass(frozen=True)
@@ -23,8 +29,7 @@ class Separation:
 
     @classmethod
     def of(cls, spectra: Spectra, sphering: Sphering, sphered_demixing: Array) -> "Separation":
-        demixing = sphered_demixing @ sphering.forward
-        return cls(transform(demixing, spectra), demixing, sphering.backward @ np.linalg.inv(sphered_demixing))
+        return cls(*_separate(spectra, sphering.forward, sphering.backward, sphered_demixing))
 
     def steering(self, outputs: Array) -> Array:
         """(bins, channels): the steering vector of output outputs[i] in each bin i."""

@@ -1,4 +1,4 @@
-"""Sphering by principal component analysis (Une et al., section 4.1)."""
+"""Spatial whitening: by Cholesky factors, or by principal components, which Une et al. call sphering (section 4.1)."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,11 @@ from hearaid.dsp.covariance import principal_components
 
 _ROUNDING = 1e-11
 """A component with less than this share of its bin's power is single precision's rounding."""
+
+
+def whitener(covariances: Array) -> Array:
+    """Lower triangular matrices that make positive definite covariances the identity, in single precision."""
+    return np.linalg.inv(np.linalg.cholesky(covariances)).astype(np.complex64)
 
 
 @dataclass(frozen=True)
