@@ -31,7 +31,7 @@ from hearaid_ui.listen.phone import PhoneControl
 from hearaid_ui.listen.plots import PlotsCard
 from hearaid_ui.listen.steps import CalibrateCard, MicrophonesCard, SoundCard, headline
 
-_FRAME_MS = 40
+_FRAME_MS = 50
 _STATUS_SECONDS = 0.18
 _SETTLED_SECONDS = 0.5
 """Until a stream has run this long, its silence says nothing about the microphones."""
