@@ -10,16 +10,13 @@ from hearaid.arrays import Array, Spectra, adjoint
 from hearaid.threads import by_bins
 
 
-def unfolded(folded: Array) -> Array:
-    return (0.5 + 0.5j) * folded + (0.5 - 0.5j) * folded.mT
-
-
 def covariance(spectra: Array, weights: Array | None = None) -> Array:
     """The mean of x xᴴ, under `weights` (bins, frames) if given. It is summed in the precision of `spectra`."""
     x, real = np.ascontiguousarray(spectra), spectra.real.dtype
     shares = 1 / x.shape[2] if weights is None else (weights / (weights.sum(-1, keepdims=True) + 1e-10))[:, None]
     turned = x * np.multiply(shares, 1 - 1j, dtype=x.dtype)
-    return unfolded((turned.view(real) @ x.view(real).mT).astype(np.float64))
+    folded = (turned.view(real) @ x.view(real).mT).astype(np.float64)
+    return (0.5 + 0.5j) * folded + (0.5 - 0.5j) * folded.mT
 
 
 def cross_covariance(first: Spectra, second: Spectra) -> Array:
@@ -34,14 +31,6 @@ def diagonally_loaded(matrices: Array, share: float) -> Array:
     return matrices + floor[:, None, None] * np.eye(matrices.shape[1])
 
 
-def folded_products(spectra: Spectra) -> Array:
-    """(bins, channels, channels, frames): x xᴴ in each frame, folded."""
-    real, imag = np.ascontiguousarray(spectra.real), np.ascontiguousarray(spectra.imag)
-    products = (real + imag)[:, :, None] * real[:, None]
-    products += (imag - real)[:, :, None] * imag[:, None]
-    return products
-
-
 @by_bins
 def principal_components(spectra: Spectra, *, used: Array | None = None) -> tuple[Array, Array, Array]:
     """The covariance, and its rising eigenvalues and their vectors among the channels that the mask `used` marks."""
@@ -54,9 +43,3 @@ def principal_components(spectra: Spectra, *, used: Array | None = None) -> tupl
 def transform(matrices: Array, spectra: Spectra) -> Spectra:
     """`matrices @ spectra`, in single precision."""
     return matrices.astype(np.complex64, copy=False) @ spectra
-
-
-@by_bins
-def congruent(matrices: Array, covariances: Array) -> Array:
-    """What the covariances become when the spectra are multiplied by `matrices`."""
-    return matrices @ covariances @ adjoint(matrices)

@@ -1,7 +1,7 @@
 import numpy as np
 import scipy.linalg
 
-from hearaid.dsp.covariance import covariance, folded_products, unfolded
+from hearaid.dsp.covariance import covariance
 from hearaid.methods.auto import beamformer, speech_model
 from hearaid.methods.auto.beamformer import Head, Weights, gev_beams
 from hearaid.methods.auto.course import Course
@@ -37,7 +37,6 @@ def test_the_first_beam_is_the_leading_generalised_eigenvector_and_the_parts_add
 def test_folded_covariances_equal_the_plain_ones():
     spectra, weights = _field()[0], np.random.default_rng(1).random((6, 300))
     products = np.einsum("ipj,iqj->ijpq", spectra, spectra.conj())
-    np.testing.assert_allclose(unfolded(np.moveaxis(folded_products(spectra), 3, 1)), products, atol=0.01)
     plain = np.einsum("ijpq,ij->ipq", products, weights / weights.sum(1, keepdims=True))
     np.testing.assert_allclose(covariance(spectra, weights), plain, atol=1e-3)
     np.testing.assert_allclose(covariance(spectra), products.mean(1), atol=1e-3)

@@ -1,5 +1,6 @@
 import csv
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import soundfile
 from hearaid.audio.source import ArraySource
 from hearaid.cli.main import main
 from hearaid.metrics.scores import sdr
+from hearaid.workbench import compare as workbench
 from hearaid.workbench.figures import figures
 from hearaid.workbench.table import Row, write_csv
 
@@ -73,3 +75,10 @@ def test_a_spreadsheet_gets_numbers_as_numbers_and_text_as_text(tmp_path):
         {"Method": "'=1+1", "SDR (dB)": "-3.250", "Problem": ""},
         {"Method": "Zoë, 2", "SDR (dB)": "", "Problem": "'@x,=y -z"},
     ]
+
+
+@pytest.mark.parametrize("kind", [Path, str, lambda path: [path]])
+def test_the_calibration_and_reference_may_be_paths(scene, kind):
+    files = {"noise": kind(scene.calibration), "reference": kind(scene.target)}
+    (_, row), _ = workbench.compare([scene.mixture], ["bs-ilrma"], ilrma={"iterations": 5}, **files)
+    assert not row.error and row.figures["sdr_gain"] > 0
