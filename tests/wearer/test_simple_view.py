@@ -7,12 +7,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QInputDialog
 
+from hearaid.array.kept_head import head_file, write_head
 from hearaid.array.layouts import load_layout
+from hearaid.array.steering import unobserved
 from hearaid.audio.choice import Choice, load_choice
 from hearaid.cli.main import main
 from hearaid.fitting.audiogram import STANDARD_AUDIOGRAMS
 from hearaid.fitting.levels import Gear, Levels, device_levels
 from hearaid.fitting.reader import read_audiogram
+from hearaid.live.runtime.plan import Plan
 from hearaid.settings.presets import load_settings
 from hearaid.workbench import profiles
 from hearaid.workbench.listening import tapped_layout
@@ -21,9 +24,10 @@ from hearaid_ui.common.player import Player
 from hearaid_ui.common.state import AppState
 from hearaid_ui.manual import Manual
 from hearaid_ui.window import MainWindow
+from tests.fitting.test_screen import DEVICE
 from tests.live.conftest import no_jack  # noqa: F401
 from tests.window.test_shell import check_accessible
-from tests.window.user import User
+from tests.window.user import PATIENCE_MS, User
 from tests.workbench.test_stored import FILES
 
 N3 = STANDARD_AUDIOGRAMS["N3"]
@@ -96,6 +100,20 @@ def test_each_person_gets_their_own_back_and_no_one_elses(window, monkeypatch, c
     assert main(["listen", "--profile", "Cy"]) == 2 and "Ann & <b>Co, ../Ben" in capsys.readouterr().err
     choose(window, "Delete…")
     assert list(profiles.list_profiles().values()) == [state.profile.name] == ["../Ben"]
+
+
+def test_the_profiles_menu_forgets_that_persons_head_alone(window, qtbot):
+    state, listen, layout, heads = window.state, window.screen_named("Listen"), load_layout("ears"), []
+    for person in ("Ann", "Ben"):
+        state.open_profile(profiles.add_profile(person))
+        heads.append(head_file(state.profile_folder, DEVICE.key, layout))
+        write_head(heads[-1], unobserved(len(layout)))
+    window.simple.guide.leave.click()
+    qtbot.waitUntil(lambda: not listen.planner.busy, timeout=PATIENCE_MS)
+    listen.planner.finished.emit(Plan(DEVICE, layout, 16000, None))
+    choose(window, "Forget my head")
+    qtbot.waitUntil(lambda: "forgotten" in window.simple.banner.text(), timeout=PATIENCE_MS)
+    assert [head.exists() for head in heads] == [True, False]
 
 
 def test_every_step_can_be_skipped_and_every_page_is_accessible(window, qtbot):

@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QApplication
 
+from hearaid.live.runtime.link import AudioReport
+from hearaid.live.runtime.status import Status
 from hearaid.methods.registry import BUILT_IN
 from hearaid.settings.presets import export_preset, load_settings
 from hearaid_ui.common.presets import PresetEditor
+from hearaid_ui.listen.steps import headline
 
 PLUGIN = """
 from typing import Literal
@@ -86,3 +89,4 @@ def test_listen_says_what_is_heard_of_each_method_and_how_late_as_published(user
         "As published (2.5 s late)",
         "You hear the exact output of RNTF, 2.5 s late.",
     )
+    assert headline(Status("listening", audio=AudioReport(chain_delay=4.0))) == "Listening, 4 s late"

@@ -103,6 +103,8 @@ class PresetEditor(QDialog):
         self.forms: dict[str, SettingsForm] = {}
         self.sections = named(QListWidget(), "Groups of settings")
         self.sections.setFixedWidth(scaled(150))
+        self.sections.setTextElideMode(Qt.TextElideMode.ElideLeft)
+        self.sections.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.sections.addItems(["General", *(_TITLES.get(key, key.upper()) for key in _SECTIONS)])
         self._pages, self._page_of = QStackedWidget(), dict[str, QWidget]()
         self.own: dict[str, OwnSettings] = {}

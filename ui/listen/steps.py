@@ -47,7 +47,7 @@ def headline(status: Status, preparing: bool = False) -> str:
     if status.wishes.bypass:
         return "Bypassed"
     if status.audio.chain_delay >= 1:
-        return f"Listening, {status.audio.chain_delay:.0f} s late"
+        return f"Listening, {round(status.audio.chain_delay, 1):g} s late"
     return "Listening" if status.learner.filters or status.restarts else "Listening, and finding the talker…"
 
 
