@@ -166,4 +166,5 @@ def test_forgetting_deletes_the_head_of_those_microphones_alone(tmp_path):
         listener.keep_head(tmp_path)
         listener.forget_head(Plan(source, LAYOUT, RATE, None))
         listener.shutdown()
+        assert [notice.kind for notice in listener.notices()] == ["good" if source is device else "warning"]
     assert (path.exists(), other.exists()) == (False, True)

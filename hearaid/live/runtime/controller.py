@@ -216,6 +216,9 @@ class Listener:
             self._place_head(self._rig)
 
     def _forget_head(self, plan: Plan) -> None:
+        if not plan.captured:
+            self._notices.put(Notice("warning", "No head was forgotten: one is kept only for microphones."))
+            return
         try:
             if path := self._head_file(plan):
                 path.unlink(missing_ok=True)
