@@ -14,6 +14,7 @@ from hearaid_ui.wearer.parts import Reflow, big_button, paragraph, say, signed_d
 from hearaid_ui.wearer.situation import SituationCard, WhoCard
 
 _STEP_DB = 2
+_PLAYED = {SIMULATED_ROOM: "a simulated room", PLAY_A_FILE: "a file"}
 
 
 def _stacked(*cards: QWidget) -> QWidget:
@@ -62,11 +63,11 @@ class Home(QWidget):
     def show_status(self, status: Status) -> None:
         state, listen, sound = self._state, self._listen, self._listen.sound
         self.listen.setText(sound.listen.text())
-        played = listen.devices.choice.input in (SIMULATED_ROOM, PLAY_A_FILE)
+        played = _PLAYED.get(listen.devices.choice.input or "")
         if status.phase == "calibrating":
             text = "Learning the room's noise" + ("…" if played else ": let no one near you talk…")
         else:
-            text = sound.headline.text() + f" ({listen.devices.choice.input.lower()}, not your microphones)" * played
+            text = sound.headline.text() + f" ({played}, not your microphones)" * bool(played)
         faults = " ".join(status.verdict or ()) if status.phase == "listening" else ""
         say(self.headline, f"{text} {faults}".strip(), "caution" if faults else sound.headline.property("role"))
         show_fitting(self.fitting, state)
