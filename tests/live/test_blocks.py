@@ -35,7 +35,7 @@ def tone(start, frames):
 class Card:
     """It drops out with any block under `holds`."""
 
-    runs_dry = True
+    reports_at_once = True
 
     def __init__(self, block, holds):
         self.block, self.delay, self.heard = block, 2 * block / 48000, []
@@ -145,7 +145,7 @@ def test_a_damaged_memory_is_replaced_and_a_newer_one_left_alone(user_folder, te
 def callback_for(plan):
     link = Link(plan)
     engine = RealTime(48000, STEREO, (load_settings(), None, Levels()), link, 128)
-    return Callback(engine, TonePlayer(48000), link, 384, runs_dry=True), link
+    return Callback(engine, TonePlayer(48000), link, 384, reports_at_once=True), link
 
 
 def sharpness(sound):

@@ -64,7 +64,8 @@ class MeterBank(QWidget):
         self._bars = QRect(number + 8 + name, 0, length, self.height())
         bars_only = self._bars.contains(event.rect())
         levels = self.meters.levels.tolist() if self.meters else []
-        tapped, clipping = (self.meters.tapped, self.meters.clipping) if self.meters else (None, [])
+        tapped = self.meters.tapped if self.meters else None
+        clipping = self.meters.clipping.tolist() if self.meters else []
         border, good, error = map(QColor, (theme.border, theme.good, theme.error))
         for channel, microphone in enumerate(self.microphones):
             top = channel * height

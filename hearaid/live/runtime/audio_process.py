@@ -106,7 +106,7 @@ class Player:
     def _run(self, stream: Stream | Timer) -> bool:
         """Play the stream and close it. Return whether it needs a larger block."""
         engine, rate, earlier = self._engine, self._plan.rate, self._report.dropouts
-        callback = Callback(engine, self._tones, self._link, round(_TICK * rate), stream.runs_dry)
+        callback = Callback(engine, self._tones, self._link, round(_TICK * rate), stream.reports_at_once)
         gc.freeze()
         real_time = stream.start(callback)
         dropouts, step_up, error = Dropouts(time.monotonic(), callback.dropouts), False, ""

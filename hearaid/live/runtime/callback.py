@@ -17,9 +17,10 @@ from hearaid.live.runtime.realtime import RealTime
 class Callback:
     """A gap does not end in a click: the microphones are spliced across it, and the ears fade in after silence."""
 
-    def __init__(self, engine: RealTime, tones: TonePlayer, link: Link, tick: int, runs_dry: bool) -> None:
-        """`wait` returns every `tick` frames. `runs_dry` is as in `duplex.Stream`."""
-        self._engine, self._tones, self._link, self._tick, self._runs_dry = engine, tones, link, tick, runs_dry
+    def __init__(self, engine: RealTime, tones: TonePlayer, link: Link, tick: int, reports_at_once: bool) -> None:
+        """`wait` returns every `tick` frames. `reports_at_once` is as in `duplex.Stream`."""
+        self._engine, self._tones, self._link, self._tick = engine, tones, link, tick
+        self._reports_at_once = reports_at_once
         self._timing = np.zeros((1, 2), np.float32)
         self._turn, self._until_turn = threading.Lock(), 0
         self._starved = False
@@ -32,7 +33,8 @@ class Callback:
 
     def __call__(self, microphones: Audio | None, out: Audio | None, frames: int, flags: Any) -> None:
         began, link = time.perf_counter(), self._link
-        broken = late = bool(flags)
+        late = bool(flags)
+        broken = late and self._reports_at_once
         try:
             if microphones is None:
                 # A feed that is late leaves a hole and is not waited for, so it stays in step with its reference.
@@ -46,7 +48,7 @@ class Callback:
             else:
                 ears = self._engine.process(microphones)
             self._tones.process(ears)
-            if late and self._runs_dry and getattr(flags, "output_underflow", False):
+            if late and self._reports_at_once and getattr(flags, "output_underflow", False):
                 ears *= rising(frames)
             if out is not None:
                 out[:] = ears if out.shape[1] == 2 else ears.mean(axis=1, keepdims=True)

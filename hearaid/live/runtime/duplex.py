@@ -85,8 +85,8 @@ class Stream:
         # On JACK, PortAudio's figure is nonsense for any device that is a program.
         self.delay = 2 * self._jack.blocksize / rate if self._jack else sum(latency) if source and sink else latency
         """The seconds that sound spends in the driver."""
-        self.runs_dry = host_api != JACK
-        """Whether an output underflow means that silence has just been played. JACK tells of one only later."""
+        self.reports_at_once = host_api != JACK
+        """Whether a dropout is flagged in the block that follows the gap. JACK tells of one only later."""
 
     def start(self, callback: Callback) -> bool:
         """Return whether the callback runs in real time."""
@@ -123,7 +123,7 @@ class Stream:
 class Timer:
     """Keeps a stream's pace with no device."""
 
-    delay, runs_dry = 0.0, False
+    delay, reports_at_once = 0.0, False
 
     def __init__(self, rate: int) -> None:
         self._rate = rate
