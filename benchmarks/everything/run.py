@@ -26,6 +26,7 @@ from hearaid.methods.registry import METHODS
 _CHIEF = ("auto", "bs-ilrma+rcscme", "rntf")
 _LONG = 60
 """Seconds from which only a chosen few cases run by default."""
+_SET = 4
 _PEERS = {
     "ilrma": [
         ("torchiva", "torchiva", works.ilrma_peer, 160),
@@ -126,6 +127,32 @@ class Run:
             ours = self._ours("Simulating", works.simulating, self._cases("", channels))
             self._peer("pyroomacoustics", "pyroomacoustics", works.simulating_peer, channels, ours, 16)
 
+    def streaming(self) -> None:
+        self.sheet.begin("Streaming", "`hearaid.Stream` on the simulated clock, in blocks of 10 ms, learner included.")
+        for method in self._chief:
+            for channels in self._args.channels:
+                self._ours(f"`{method}`", works.stream, self._cases(method, channels))
+
+    def studying(self) -> None:
+        self.sheet.begin("A study", f"Whole commands on simulated conversations. A set has {_SET} scenes.")
+        commands = {
+            "simulate": "simulate -o one --partners 2 --wearer-talks --head-sway 10 --seconds {seconds}",
+            "score": "score one one/mixture.flac",
+            "compare": "compare one --methods auto",
+            "compare, `@live`": "compare one --methods auto@live",
+            "simulate a set": f"simulate -o set --partners 2 --seeds {_SET} --seconds {{seconds}}",
+            "compare a set": "compare set --methods auto mvdr",
+        }
+        lengths = [length for length in self._args.seconds if length < _LONG or self._args.full]
+        # The shortest runs twice, so that it is not charged for compiling.
+        places = [(length, Path(tempfile.mkdtemp(dir=self._folder))) for length in (lengths[0], *lengths)]
+        for title, command in commands.items():
+            costs = {}
+            for seconds, place in places:
+                words = ["-m", "hearaid", *command.format(seconds=seconds).split()]
+                costs[seconds] = command_cost(words, place, os.environ | {"HEARAID_HOME": str(place / "home")})
+            self.sheet.row(title, 8, costs)
+
     def sharing(self) -> None:
         note = "20 s of 8 channels. Another program takes all that it can of one core, and a batch has four files."
         heading("Sharing the cores", note, ["", "Alone", "Beside a busy program", "Batch", "Batch, one file at a time"])
@@ -198,7 +225,7 @@ class Run:
 
 
 def main(description: str) -> None:
-    parts = ("starts", "python", "command", "window", "workbench", "simulating", "sharing")
+    parts = ("starts", "python", "command", "window", "workbench", "simulating", "streaming", "studying", "sharing")
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--full", action="store_true", help="every method through every interface at every length")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)

@@ -50,6 +50,21 @@ def call(case: Case) -> Work:
     return partial(hearaid.enhance, case.sound(), RATE, case.sound("noise.wav"), case.name)
 
 
+def stream(case: Case) -> Work:
+    """On the simulated clock, in blocks of 10 ms."""
+    import hearaid
+    from hearaid.arrays import RATE
+
+    sound, noise, block = case.sound(), case.sound("noise.wav"), RATE // 100
+
+    def run() -> None:
+        engine = hearaid.Stream(RATE, case.channels, noise, case.name, realtime=False)
+        for start in range(0, len(sound), block):
+            engine.process(sound[start : start + block])
+
+    return run
+
+
 def ilrma_peer(case: Case) -> Work:
     from benchmarks.ilrma_speed import PEERS, paper_spectra
     from hearaid.settings.presets import load_settings

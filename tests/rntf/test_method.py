@@ -62,6 +62,11 @@ def test_a_generous_number_of_bases_costs_little():
     assert gains[-1] > max(gains) - 0.5
 
 
+def test_with_no_calibration_srntf_keeps_up_with_rntf():
+    whole, streamed = (method(name).process(scene().mixture, Monitor()).audio for name in ("rntf", "srntf"))
+    assert sdr_gain(streamed) > sdr_gain(whole) - 1
+
+
 def test_pruning_does_not_make_srntf_learn_a_loud_talker_who_comes_late():
     speech, noise = scene().speech, np.tile(scene().calibration, (8, 1))
     talker = np.pad(4 * speech, ((4 * RATE, 0), (0, 0)))
