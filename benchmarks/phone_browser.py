@@ -28,12 +28,12 @@ def watch(desktop: Desktop, seconds: float) -> bool:
         assert rig and rig.late
         stop = min(rig.late.aligned.count, rig.link.heard.count)
         span = (stop - RATE // 2, stop)
-        lag, likeness = lag_of(rig.link.heard.read(*span)[:, 0], rig.late.aligned.read(*span, np.nan)[:, 0])
+        lag, similarity = lag_of(rig.link.heard.read(*span)[:, 0], rig.late.aligned.read(*span, np.nan)[:, 0])
         print(
-            f"{status.seconds:4.0f} s  {status.late.state:9}  lag {lag}  likeness {likeness:.2f}",
+            f"{status.seconds:4.0f} s  {status.late.state:9}  lag {lag}  similarity {similarity:.2f}",
             flush=True,
         )
-        if abs(lag) <= 4 and likeness > 0.6:
+        if abs(lag) <= 4 and similarity > 0.6:
             return True
         if status.late.state == "aligned" and not calibrated:
             calibrated = True

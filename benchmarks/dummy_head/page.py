@@ -69,11 +69,11 @@ def _claims(rows: list[Row]) -> str:
         won = sum(_gains(rows, first, **cell).mean() > _gains(rows, second, **cell).mean() for cell in cells)
         lines.append([text, spread(values, 2), interval(values, 2), f"{won} of {len(cells)}", verdict(values)])
     linear, full = (np.array([_gains(rows, first + tail) for first in FIRST_STAGES]) for tail in ("", "+rcscme"))
-    likeness = np.corrcoef((linear - linear.mean(axis=0)).ravel(), (full - full.mean(axis=0)).ravel())[0, 1]
+    agreement = np.corrcoef((linear - linear.mean(axis=0)).ravel(), (full - full.mean(axis=0)).ravel())[0, 1]
     return (
         f"{table(['Claim', 'Difference (dB)', '95 % interval', 'Conditions won', 'Verdict'], lines)}\n\n"
         "The paper also says that RCSCME's score follows its first stage's. Within a scene, the two have a "
-        f"correlation of {likeness:.2f}."
+        f"correlation of {agreement:.2f}."
     )
 
 

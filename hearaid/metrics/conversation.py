@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-import scipy.signal
 
 from hearaid.arrays import RATE, Array, Audio
 from hearaid.audio.source import Excerpt, Source
+from hearaid.dsp.welch import cross_spectra
 from hearaid.metrics.scores import pieces
 from hearaid.metrics.turn_taking import TurnTaking
 
@@ -90,7 +90,7 @@ def _octave_gains(reference: Source, estimate: Source) -> Array:
     bands = (hertz >= _OCTAVES / 2**0.5) & (hertz < _OCTAVES * 2**0.5)
     cross, power = np.sum(
         [
-            [scipy.signal.csd(clean, other, nperseg=_SEGMENT)[1] for other in (output, clean)]
+            cross_spectra(clean, [output, clean], _SEGMENT)
             for clean, output in pieces(reference.rate, reference, estimate)
         ],
         axis=0,

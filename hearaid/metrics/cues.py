@@ -1,10 +1,10 @@
 """How far processing has moved the talker's interaural level and time differences (ILD and ITD)."""
 
 import numpy as np
-from scipy.signal import csd
 
 from hearaid.arrays import RATE, Array
 from hearaid.audio.source import Source
+from hearaid.dsp.welch import cross_spectra
 from hearaid.metrics.scores import pieces
 
 _SEGMENT = 512
@@ -21,10 +21,7 @@ def cue_errors(target: Array | Source, output: Array | Source, rate: int = RATE)
     The talker in the output is the target through the filter that best explains each ear, so noise does not count.
     """
     cross, powers, between = np.sum(
-        [
-            [csd(clean, other, nperseg=_SEGMENT)[1] for other in (heard, clean, clean[::-1])]
-            for clean, heard in pieces(rate, target, output)
-        ],
+        [cross_spectra(clean, [heard, clean, clean[::-1]], _SEGMENT) for clean, heard in pieces(rate, target, output)],
         axis=0,
     )
     powers = powers.real + _TINY

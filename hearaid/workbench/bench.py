@@ -166,7 +166,9 @@ class Bench:
     def _part(self, sound: Any, samples: int) -> Source:
         from hearaid.metrics.measures import scored_part
 
-        part = scored_part(Excerpt(sound, 0, samples), self._talk, self._skip)
+        # Every metric and turn reads it anew, which would decode a compressed file each time.
+        decoded = Spool(sound.rate, sound.channels).extend(Excerpt(sound, 0, samples).blocks())
+        part = scored_part(decoded, self._talk, self._skip)
         if (self._skip or self._talk) and part.seconds < _SHORTEST_SCORED:
             raise InputError(f"Nothing is left to score: the recording lasts {self._job.seconds:.2f} s.")
         return part

@@ -134,5 +134,5 @@ def lag_of(ears, phone):
     ears, phone = ears * whole, np.nan_to_num(phone)
     correlation = np.fft.irfft(np.fft.rfft(phone) * np.fft.rfft(ears).conj())
     best = int(correlation.argmax())
-    likeness = correlation[best] / (np.linalg.norm(ears) * np.linalg.norm(phone) + 1e-12)
-    return (best + len(ears) // 2) % len(ears) - len(ears) // 2, likeness if whole.mean() > 0.5 else 0
+    similarity = correlation[best] / (np.linalg.norm(ears) * np.linalg.norm(phone) + 1e-12)
+    return (best + len(ears) // 2) % len(ears) - len(ears) // 2, similarity if whole.mean() > 0.5 else 0

@@ -60,9 +60,9 @@ def test_a_browser_pairs_is_aligned_steers_drops_out_returns_and_is_removed(desk
     sent = soxr.resample(np.concatenate([block for _, block in ordered]), 44100, RATE)[: 7 * RATE]
     ears = (sent.mean(axis=1, keepdims=True) + random.normal(0, 0.01, sent.shape)).astype(np.float32)
     aligned, _ = carried(ears, sent, 44100, drift=1e-4, lateness=(0.05, 0.15))
-    lag, likeness = lag_of(ears[4 * RATE : 6 * RATE, 0], aligned[4 * RATE : 6 * RATE, 0])
+    lag, similarity = lag_of(ears[4 * RATE : 6 * RATE, 0], aligned[4 * RATE : 6 * RATE, 0])
     assert abs(lag) <= 4
-    assert likeness > 0.5
+    assert similarity > 0.5
     heard = np.hstack([ears, aligned])
     learner = Learner(desktop.settings, head_layout(1, 2), heard[RATE : 3 * RATE], late=2, remote=True)
     learner.update(lambda start, stop: heard[start:stop], 6 * RATE, since=3 * RATE)
