@@ -24,6 +24,14 @@ def pytest_xdist_auto_num_workers(config):
     return 0 if config.args_source == pytest.Config.ArgsSource.ARGS else min(cores() + 1, 6)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def workers_folder(tmp_path_factory):
+    """The user folder of the fixtures that outlive a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HEARAID_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def user_folder(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
