@@ -59,7 +59,7 @@ def test_no_part_of_the_engine_imports_one_above_it():
     [
         ("live/chain", ["learner", "runtime", "phone"]),
         ("live/learner", ["runtime"]),
-        *[(f"methods/{method}", sorted(METHODS - {method})) for method in sorted(METHODS - {"auto"})],
+        *[(f"methods/{method}", sorted(METHODS - {method})) for method in sorted(METHODS)],
     ],
 )
 def test_parts_of_a_package_keep_apart(part, barred):
