@@ -2,7 +2,7 @@
 
 import pickle
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import scipy.fft
@@ -102,7 +102,7 @@ def _filtered(audio: Audio, tone: Array) -> Audio:
 def _spec(kind: str, rng: np.random.Generator) -> SceneSpec:
     situation = list(SITUATIONS)[rng.choice(len(SITUATIONS), p=list(SITUATIONS.values()))]
     seed = int(rng.integers(10**6, 10**9))
-    room = {
+    room: dict[str, Any] = {
         "size": tuple(rng.uniform((4, 4.5, 2.4), (6, 7, 3))) if rng.random() < 0.4 else None,
         "rt60": rng.uniform(0.18, 0.55) if rng.random() < 0.85 else rng.uniform(0.55, 0.9),
         "apart": rng.uniform(1.3, 2.4),

@@ -70,16 +70,16 @@ def example(number: int, model: SpeechModel) -> list[Pass]:
         parts, direction = _with_rival(parts, rng)
     elif rng.random() < 0.04:
         parts = replace(parts, speech=0 * parts.speech, own_voice=0 * parts.own_voice, target=0 * parts.target)
-    layout, mixture, target = parts.layout, parts.mixture, parts.target + parts.own_voice[:, parts.layout.ears]
+    layout, mixture, clean = parts.layout, parts.mixture, parts.target + parts.own_voice[:, parts.layout.ears]
     if len(layout) > 2 and not parts.spec.sway and direction is None and rng.random() < 0.06:
-        layout, target = resolve_layout("array", len(layout)), target[:, [0, 0]]
+        layout, clean = resolve_layout("array", len(layout)), clean[:, [0, 0]]
     setup = Setup(load_settings(direction=direction), layout, _calibration(parts, rng))
     piece = Cutter(setup, partial(unphased, setup)).piece(np.ascontiguousarray(mixture[CALIBRATION:]))
     assert piece is not None
     lead = piece.course.lead
     target, voices = (
         np.pad(STFT.forward(each[CALIBRATION:] / piece.scale)[..., piece.audible], ((0, 0), (0, 0), (lead, 0)))
-        for each in (target, (parts.speech + parts.own_voice)[:, piece.channels])
+        for each in (clean, (parts.speech + parts.own_voice)[:, piece.channels])
     )
     # The wearer is so loud that their turns would take all the attention.
     own, rest = power(STFT.forward(parts.own_voice[CALIBRATION:, :1])).sum((0, 1)), power(piece.heard).sum((0, 1))

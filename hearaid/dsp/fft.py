@@ -33,9 +33,9 @@ def _transform(work: Array, size: int) -> None:
     """
     half = size // 2
     while half >= LANES:
-        for start in range(0, size, 2 * half):
-            for near in range(start, start + half, LANES):
-                far, at = near + half, half + near - start
+        for group in range(0, size, 2 * half):
+            for near in range(group, group + half, LANES):
+                far, at = near + half, half + near - group
                 a, b, c, d = load(work, (0, near)), load(work, (1, near)), load(work, (0, far)), load(work, (1, far))
                 cos, sin = load(_TWIDDLES, (0, at)), load(_TWIDDLES, (1, at))
                 store(work, (0, near), a + c)
@@ -69,10 +69,10 @@ def spectra(first: Array, second: Array, window: Array, work: Array, one: Array,
     _transform(work, size)
     one[0, 0], one[1, 0], other[0, 0], other[1, 0] = work[2, 0], 0, work[3, 0], 0
     for step in range(size // 2):
-        index, mirror = np.uint64(step + 1), np.uint64(size - 1 - step)
-        a, b, c, d = work[2, index], work[3, index], work[2, mirror], work[3, mirror]
-        one[0, index], one[1, index] = half * (a + c), half * (b - d)
-        other[0, index], other[1, index] = half * (b + d), half * (c - a)
+        line, mirror = np.uint64(step + 1), np.uint64(size - 1 - step)
+        a, b, c, d = work[2, line], work[3, line], work[2, mirror], work[3, mirror]
+        one[0, line], one[1, line] = half * (a + c), half * (b - d)
+        other[0, line], other[1, line] = half * (b + d), half * (c - a)
 
 
 @kernel(fastmath=True)

@@ -24,7 +24,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from hearaid.arrays import Array
 
-LANES = 16 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 8
+LANES = 16 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 8  # type: ignore[attr-defined]
 LINE = 16 // LANES
 """The rows in a cache line."""
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)

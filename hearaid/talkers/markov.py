@@ -94,7 +94,7 @@ def _forward(likelihoods: Array, state: Array, transitions: Array) -> tuple[Arra
     for posterior, likelihood, total in zip(states, likelihoods, totals, strict=True):
         state = np.matmul(state, transitions, posterior)
         state *= likelihood
-        state /= np.add.reduce(state, 2, None, total, True)
+        state /= np.add.reduce(state, 2, out=total, keepdims=True)
     return states[:, :, 0], np.log(totals).sum((0, 2, 3))
 
 

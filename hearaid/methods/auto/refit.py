@@ -99,7 +99,8 @@ class Piece:
         for stage in count():
             yield (beams := gev_beams(field, course, self.head, weights, stage))
             fit = Fit(field, course, beams, model)
-            weights = Weights(*_next_weights(*fit.split.powers, fit.presence, field.white.shape[1], **frames))
+            first, second, others = fit.split.powers
+            weights = Weights(*_next_weights(first, second, others, fit.presence, field.white.shape[1], **frames))
 
     def fit(self, beams: Beams, model: SpeechModel) -> Fit:
         """In every frame, after as much of the calibration as the model needs for context."""
