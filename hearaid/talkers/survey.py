@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.ndimage import maximum_filter1d, median_filter, uniform_filter1d
 
 from hearaid.array.layout import Layout
 from hearaid.array.steering import DEGREES, STFT, placed
 from hearaid.arrays import Array, Audio, power
+from hearaid.settings.presets import changed
 from hearaid.settings.schema import Settings
 from hearaid.talkers.markov import FRAME_RATE, Floor
+from hearaid.talkers.sector import NEAR, apart
 from hearaid.talkers.tracker import Tracker
 
 _BLOCK = 32
@@ -17,6 +19,11 @@ _FEWEST_FRAMES = 16
 QUIET_SHARE = 0.35
 _PARTNERS, _SPREAD_DB = 0.25, 2.0
 """A quantile of the peaks of all talk, and how far the mean of a partner's lies above it."""
+_SHORTEST_TURN = 47
+"""Frames. What is loud for less is a partner's stressed word, not a turn of the wearer's."""
+_AHEAD, _ASIDE = 30, 45
+_HIDDEN = 0.02
+"""For each microphone: the mean evidence by which a voice ahead outdoes the sides. A crowd reaches half of it."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +75,7 @@ class Surveyor:
 
     def __init__(self, layout: Layout, settings: Settings, noise: Audio | None) -> None:
         self._channels = placed(layout) or list(range(len(layout)))
+        self._settings = settings
         self.tracker = Tracker(layout.keep(self._channels), settings)
         if noise is not None:
             spectra = STFT.forward(noise[:, self._channels])[..., 1:-2]
@@ -76,25 +84,51 @@ class Surveyor:
                 self.tracker.calibrate(spectra)
 
     def survey(self, mixture: Audio) -> Survey:
-        tracker, spectra = self.tracker, STFT.forward(mixture[:, self._channels])
+        spectra = STFT.forward(mixture[:, self._channels])
         heard = audible(spectra)
-        if not tracker.noise.frames and heard.sum() >= _FEWEST_FRAMES:
-            tracker.calibrate(spectra[..., quiet_frames(spectra, heard)])
-        evidence = np.zeros((len(heard), len(tracker.floor.degrees) + 1), np.float32)
-        evidence[~heard] = -np.inf
-        peaks, voiced = np.zeros((2, len(heard)))
-        presence, noise = np.zeros(spectra.shape[::2], np.float32), [tracker.noise.powers]
-        strangers = np.zeros((len(DEGREES), len(heard)), bool)
-        for frames in np.array_split(np.flatnonzero(heard), -(-heard.sum() // _BLOCK)) if heard.any() else ():
-            track = tracker.update(spectra.take(frames, 2))
-            evidence[frames], presence[:, frames], peaks[frames] = track.evidence, track.presence, track.peaks
-            voiced[frames], strangers[:, frames] = track.talking + track.wearer, track.strangers
-            noise.append(tracker.noise.powers.copy())
-        # The partners are the softer part of the talk, even where the wearer does most of it.
-        partner_db = np.quantile(peaks, _PARTNERS, weights=voiced + 1e-9, method="inverted_cdf")
-        evidence = tracker.with_levels(evidence, peaks, partner_db + _SPREAD_DB)
-        turns = Turns(tracker.floor.smooth(evidence), tracker.floor)
-        return Survey(turns, evidence, presence, np.mean(noise, 0), strangers)
+        if self.tracker.noise.frames or heard.sum() < _FEWEST_FRAMES:
+            return _surveyed(self.tracker, spectra, heard)
+        self.tracker.calibrate(spectra[..., quiet_frames(spectra, heard)])
+        survey = _surveyed(self.tracker, spectra, heard)
+        return self._hidden_partner(survey, spectra, heard) or survey
+
+    def _hidden_partner(self, survey: Survey, spectra: Array, heard: Array) -> Survey | None:
+        """No calibration has said who is noise. So a louder voice is, if it hides one that talks ahead all the while."""
+        settings, turns, degrees = self._settings, survey.turns, survey.turns.floor.degrees
+        ahead, aside = np.abs(degrees) <= _AHEAD, np.abs(degrees) >= _ASIDE
+        if settings.direction is not None or not (ahead.any() and aside.any()):
+            return None
+        evidence = uniform_filter1d(survey.evidence[heard, :-1], 3, axis=0)
+        leads = evidence[:, ahead] - evidence[:, aside].max(1, keepdims=True)
+        ridge = np.minimum(leads, evidence[:, ahead]).clip(0).mean(0)
+        direction = float(degrees[ahead][ridge.argmax()])
+        followed = turns.talking @ (apart(turns.degrees, direction) < NEAR) > 0.1 * turns.talking.sum()
+        if followed or ridge.max() < _HIDDEN * len(self._channels):
+            return None
+        tracker, lead = Tracker(self.tracker.layout, changed(settings, direction=direction)), leads[:, ridge.argmax()]
+        tracker.calibrate(spectra[..., heard][..., lead <= np.median(lead)])
+        survey = _surveyed(tracker, spectra, heard)
+        tracker.configure(settings)
+        self.tracker = tracker
+        return survey
+
+
+def _surveyed(tracker: Tracker, spectra: Array, heard: Array) -> Survey:
+    evidence = np.zeros((len(heard), len(tracker.floor.degrees) + 1), np.float32)
+    evidence[~heard] = -np.inf
+    peaks, voiced = np.zeros((2, len(heard)))
+    presence, noise = np.zeros(spectra.shape[::2], np.float32), [tracker.noise.powers]
+    strangers = np.zeros((len(DEGREES), len(heard)), bool)
+    for frames in np.array_split(np.flatnonzero(heard), -(-heard.sum() // _BLOCK)) if heard.any() else ():
+        track = tracker.update(spectra.take(frames, 2))
+        evidence[frames], presence[:, frames], peaks[frames] = track.evidence, track.presence, track.peaks
+        voiced[frames], strangers[:, frames] = track.talking + track.wearer, track.strangers
+        noise.append(tracker.noise.powers.copy())
+    # The partners are the softer part of the talk, even where the wearer does most of it.
+    partner_db = np.quantile(peaks, _PARTNERS, weights=voiced + 1e-9, method="inverted_cdf")
+    evidence = tracker.with_levels(evidence, median_filter(peaks, _SHORTEST_TURN * 2 + 1), partner_db + _SPREAD_DB)
+    turns = Turns(tracker.floor.smooth(evidence), tracker.floor)
+    return Survey(turns, evidence, presence, np.mean(noise, 0), strangers)
 
 
 def audible(spectra: Array) -> Array:

@@ -36,9 +36,13 @@ def restoring_gains(talker: Spectra, heard: Spectra) -> Array:
     affordable = 10 * np.log10(_FAINT * (kept @ 10 ** (decibels / 10) + TINY) / (kept + TINY))
     decibels = np.maximum(decibels, np.minimum(lost, affordable))
     gains = 10 ** (np.interp(np.log2(np.arange(STFT.bins) + 1), np.log2(_CENTRES), decibels) / 20)
-    # No bin may end up louder than the microphones heard it.
+    return gains.astype(np.float32)[:, None, None]
+
+
+def within(talker: Spectra, heard: Spectra) -> Spectra:
+    """No bin may end up louder than the microphones heard it."""
     most = np.sqrt((power(heard).sum((1, 2)) + TINY) / (power(talker).sum((1, 2)) + TINY))
-    return np.minimum(gains, np.maximum(most, 1)).astype(np.float32)[:, None, None]
+    return talker * np.minimum(most, 1)[:, None, None]
 
 
 def turn_gains(talker: Spectra, heard: Spectra) -> Array:

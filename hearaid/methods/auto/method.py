@@ -9,15 +9,20 @@ from hearaid.arrays import Audio, Spectra, power
 from hearaid.dsp.strength import room_gain
 from hearaid.methods.auto.cutter import Cutter, Unphased
 from hearaid.methods.auto.field import STFT, TINY
-from hearaid.methods.auto.level import need, restoring_gains, turn_gains
+from hearaid.methods.auto.level import need, restoring_gains, turn_gains, within
 from hearaid.methods.auto.refit import Fit, Piece
 from hearaid.methods.auto.report import report, views
 from hearaid.methods.auto.speech_model import speech_model
 from hearaid.methods.base import Estimate, Monitor, Setup
 from hearaid.talkers.absence import no_voice_warning
 
-_FAINTEST_DB = (-30.0, -22.0)
-"""Between these levels against the microphones, an estimate goes from scraps of noise to a talker."""
+_FAINT_DB, _SURE_DB = (-31.0, -24.0), (-24.0, -15.0)
+"""Over these spans of `_prominence_db`, an estimate goes from scraps of noise to one that is played, and then to one
+whose level is restored."""
+_UNTRACKED = 0.15
+"""What an estimate counts for where the tracker finds no voice."""
+_TURN_EDGE = 25
+"""Frames."""
 
 
 class AutoMethod:
@@ -43,7 +48,7 @@ class AutoMethod:
             if monitor.iteration:
                 monitor.iteration(number, audio)
             monitor.progress(0.25 + 0.75 * number / passes)
-        found = _certainty(fit) > 0.5
+        found = _prominence_db(fit) > float(np.mean(_FAINT_DB))
         facts = report(self._setup, piece, fit, found)
         if not self._partner_known:
             kept = ", so the sound there was left as it is" if self._settings.auto.cautious else ""
@@ -61,22 +66,25 @@ class AutoMethod:
         partners = (wearer < 0.5) | (wearer.min() >= 0.5)
         kept, whole = talker.compress(partners, 2), heard.compress(partners, 2)
         share = need(kept, whole, float(field.heard[:, field.ears, : piece.course.lead].mean()) if lead else None)
-        sure = _certainty(fit)
-        gains = restoring_gains(kept, whole) * np.ones(len(wearer), np.float32)
-        gains[..., partners] *= turn_gains(kept, whole)
-        talker = talker * gains ** (sure * (1 - wearer))
+        played, sure = (float(np.interp(_prominence_db(fit), span, (0, 1))) for span in (_FAINT_DB, _SURE_DB))
+        talking = uniform_filter1d(fit.course.talking[lead:], _TURN_EDGE).clip(0, 1)
+        turns = np.ones(len(wearer), np.float32)
+        turns[partners] = turn_gains(kept, whole) ** talking[partners]
+        talker = within(
+            talker * (restoring_gains(kept, whole) * turns) ** (sure * (1 - wearer) * np.minimum(2 * talking, 1)), heard
+        )
         if self._settings.auto.cautious and not self._partner_known:
-            share *= sure
+            share *= played
         gain = 10 ** (self._settings.auto.own_voice_db / 20 * wearer)
         return gain * (heard + share * (1 - room_gain(self._settings.strength)) * (talker - heard))
 
 
-def _certainty(fit: Fit) -> float:
-    """From 0 to 1: that the piece holds a talker, by the level of the estimate in its best two seconds."""
+def _prominence_db(fit: Fit) -> float:
+    """The estimate's level against the microphones', in its best two seconds."""
+    course, field = fit.course, fit.field
+    voiced = np.maximum(course.talking + course.wearer, _UNTRACKED)
     kept, heard = (
-        uniform_filter1d(power(each[8:256, :, fit.course.lead :]).sum((0, 1)), 125, mode="constant")
-        for each in (fit.talker, fit.field.heard[:, fit.field.ears] ** 0.5)
+        uniform_filter1d(each[course.lead :], 125, mode="constant")
+        for each in (power(fit.talker[8:256]).sum((0, 1)) * voiced, field.heard[8:256, field.ears].sum((0, 1)))
     )
-    return float(
-        np.interp(10 * np.log10((kept / (heard + 1e-3 * heard.mean() + TINY)).max() + TINY), _FAINTEST_DB, (0, 1))
-    )
+    return float(10 * np.log10((kept / (heard + 1e-3 * heard.mean() + TINY)).max() + TINY))

@@ -24,6 +24,7 @@ SPARSE = slice(None, None, 2)
 """Frames overlap by three quarters, so every second one says nearly all about the covariances."""
 _SYLLABLES, _LOUD = 15, 2.5
 """Sparse frames over which a turn's level is held, and the ratio to the softer turns' from which it counts for less."""
+_CALIBRATION_SLACK = 1.3
 _CLEAR = 6.0
 """An SNR beyond which a point says no more of the steering vector, since echoes then set the limit."""
 _FIRST_NOISE = 0.5
@@ -123,11 +124,14 @@ def _next_weights(
     # RCSCME's r_u: the noise's variance at each point, seen in the beams that block the talker.
     blocked = second * min(channels - 1, 1) + others * max(channels - 2, 0)
     variance = (blocked + (1 - presence) * first + 1) / (channels + 1)
-    # The calibration anchors the noise: it counts double, and counts even where it sounds like the talker.
     absence = (1 - presence) ** 5 * (1 - wearer)
+    # The calibration anchors the noise: it counts double, and counts even where it sounds like the talker. Where the
+    # blocking beams hear more now than they did then, it lacks some of the noise, and gives way.
+    then, now = (variance @ each / (each.sum() + TINY) for each in (np.float32(1) - recorded, recorded * (1 - wearer)))
+    trust = np.minimum(1, _CALIBRATION_SLACK * then / (now + TINY))[:, None] ** 2
     # No point counts for more than one at a moderate SNR.
     return (
         evenness * presence**2 / (1 + first / (_CLEAR * variance)),
-        np.where(recorded, absence, 0.6 + 1.4 * absence),
+        np.where(recorded, absence, trust * (0.6 + 1.4 * absence)),
         variance,
     )
