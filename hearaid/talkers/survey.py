@@ -93,7 +93,7 @@ class Surveyor:
         return self._hidden_partner(survey, spectra, heard) or survey
 
     def _hidden_partner(self, survey: Survey, spectra: Array, heard: Array) -> Survey | None:
-        """No calibration has said who is noise. So a louder voice is, if it hides one that talks ahead all the while."""
+        """No calibration has said who is noise. So a louder voice is, if it hides one that talks ahead meanwhile."""
         settings, turns, degrees = self._settings, survey.turns, survey.turns.floor.degrees
         ahead, aside = np.abs(degrees) <= _AHEAD, np.abs(degrees) >= _ASIDE
         if settings.direction is not None or not (ahead.any() and aside.any()):

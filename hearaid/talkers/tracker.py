@@ -70,6 +70,11 @@ class Aim:
     """The steering vector as a unit vector after `Tracker.whitener`."""
 
 
+def _summed(ratios: Array) -> Array:
+    """From likelihood ratios (_BINS, places, frames) to evidence (frames, places)."""
+    return (_WEIGHTS @ np.log(ratios).reshape(len(_BINS), -1)).reshape(ratios.shape[1:]).T
+
+
 class Tracker:
     """It is fed spectra from `steering.STFT`. The ears' channels must come before any others."""
 
@@ -95,6 +100,7 @@ class Tracker:
         self._places = np.r_[np.flatnonzero(self.sector), MOUTH]
         self._strangers = np.flatnonzero(outside & (DEGREES % 15 == 0))
         self._central = np.append(np.abs(DEGREES[self.sector]) <= 5, True)
+        self._margin = np.flatnonzero(np.abs(DEGREES[self.sector]) > settings.talkers.width_degrees)
         self._prior = prior[self.sector]
         self.floor = Floor(DEGREES[self.sector], self._prior)
         self._background = np.zeros(len(self._places) + len(self._strangers), np.float32)
@@ -157,11 +163,15 @@ class Tracker:
         ratios = np.exp(-(self._freedom[_BINS, None] + _FREEDOM) * np.log(1 - _SNR / (1 + _SNR) * cosines))
         ratios *= _SHARE / (1 + _SNR)
         rest = 1 - _SHARE + _STRANGER * ratios[:, places:].max(1, keepdims=True, initial=0)
+        alone = ratios[:, self._margin] + (1 - _SHARE)
         ratios[:, :places] += rest
         ratios[:, :places] /= rest + _SHARE
         ratios[:, places:] += 1 - _SHARE
-        evidence = (_WEIGHTS @ np.log(ratios).reshape(len(_BINS), -1)).reshape(ratios.shape[1:]).T
-        return evidence - self._background, rest[:, 0] / (1 - _SHARE)
+        evidence = _summed(ratios) - self._background
+        # Beyond the chosen width, a voice must also be likelier there than at any stranger's place.
+        lead = _summed(alone) - evidence[:, places:].max(1, keepdims=True, initial=0)
+        evidence[:, self._margin] = np.minimum(evidence[:, self._margin], lead.clip(0))
+        return evidence, rest[:, 0] / (1 - _SHARE)
 
     def update(self, spectra: Spectra) -> Track:
         """Take in the next few frames, during which the head should not turn far, and aim anew."""

@@ -70,9 +70,8 @@ class AutoMethod:
         talking = uniform_filter1d(fit.course.talking[lead:], _TURN_EDGE).clip(0, 1)
         turns = np.ones(len(wearer), np.float32)
         turns[partners] = turn_gains(kept, whole) ** talking[partners]
-        talker = within(
-            talker * (restoring_gains(kept, whole) * turns) ** (sure * (1 - wearer) * np.minimum(2 * talking, 1)), heard
-        )
+        restored = sure * (1 - wearer) * np.minimum(2 * talking, 1)
+        talker = within(talker * (restoring_gains(kept, whole) * turns) ** restored, heard)
         if self._settings.auto.cautious and not self._partner_known:
             share *= played
         gain = 10 ** (self._settings.auto.own_voice_db / 20 * wearer)
