@@ -28,6 +28,8 @@ _SHARE, _SNR, _FREEDOM = 0.12, 3.0, 1.0
 """q, ξ and ν."""
 _STRANGER = 0.25
 """The chance that a bin holds a voice from outside the sector, against a partner's."""
+_LEAD = 3.0
+"""Neighbouring places differ by about a third of a voice's evidence."""
 _BIAS = 0.6
 _REFRESH_FRAMES = 8
 _UNPLACED_LOADING = (0.02, 0.6)
@@ -167,10 +169,11 @@ class Tracker:
         ratios[:, :places] += rest
         ratios[:, :places] /= rest + _SHARE
         ratios[:, places:] += 1 - _SHARE
-        evidence = _summed(ratios) - self._background
+        evidence = _summed(ratios)
         # Beyond the chosen width, a voice must also be likelier there than at any stranger's place.
-        lead = _summed(alone) - evidence[:, places:].max(1, keepdims=True, initial=0)
-        evidence[:, self._margin] = np.minimum(evidence[:, self._margin], lead.clip(0))
+        lead = _summed(alone) - evidence[:, places:].max(1, keepdims=True, initial=-np.inf)
+        evidence -= self._background
+        evidence[:, self._margin] = np.minimum(evidence[:, self._margin], _LEAD * lead.clip(0))
         return evidence, rest[:, 0] / (1 - _SHARE)
 
     def update(self, spectra: Spectra) -> Track:
