@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import scipy.fft
 from scipy.ndimage import gaussian_filter1d
 
 from hearaid.array.layout import Layout
@@ -33,6 +34,7 @@ _SMOOTHING = 3.0
 """In bins."""
 _PRIOR_COUNTS = (10.0, 14.0, 10.0)
 """How many clear observations it takes to outweigh the sphere, the mean over directions, and that over bins."""
+_UNIT_ROOTS = np.exp(-2j * np.pi * np.arange(STFT.size) / STFT.size).astype(np.complex64)
 _MOST_COUNTS = 60.0
 """Beyond these, new observations take the place of old ones."""
 
@@ -82,6 +84,12 @@ def _shares(degrees: Array) -> Array:
     return np.maximum(1 - apart / _NODE_STEP, 0).astype(np.float32)
 
 
+def _delays(sums: Array) -> Array:
+    """The phases of each (node, bins, channel)'s main delay, by GCC. Smoothing over bins would otherwise erase it."""
+    lags = np.abs(scipy.fft.ifft(sums, STFT.size, axis=1)).argmax(1, keepdims=True)
+    return _UNIT_ROOTS[lags * np.arange(STFT.bins)[:, None] % STFT.size]
+
+
 class HeadModel:
     def __init__(self, layout: Layout) -> None:
         self._layout, self.placed = layout, placed(layout)
@@ -103,7 +111,12 @@ class HeadModel:
         sums, counts = self.observations
         seen = np.flatnonzero(counts.any((1, 2)))
         sums, counts = sums[seen], counts[seen]
-        near, many = (gaussian_filter1d(each, _SMOOTHING, axis=1) * (2.5 * _SMOOTHING) for each in (sums, counts))
+        turns = np.ones(sums.shape, np.complex64)
+        turns[..., self.unplaced] = _delays(sums[..., self.unplaced])
+        near, many = (
+            gaussian_filter1d(each, _SMOOTHING, axis=1) * (2.5 * _SMOOTHING) for each in (sums * turns.conj(), counts)
+        )
+        near *= turns
         sphere, directions, bins = _PRIOR_COUNTS
         overall = (near.sum(0) + sphere * self._prior) / (many.sum(0) + sphere)
         self._smooth, self._fine = np.tile(overall.astype(np.complex64), (2, len(_NODES), 1, 1))

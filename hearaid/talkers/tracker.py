@@ -31,8 +31,9 @@ _STRANGER = 0.25
 _LEAD = 3.0
 """Neighbouring places differ by about a third of a voice's evidence."""
 _BIAS = 0.6
+"""The evidence that a frame needs before it speaks for a talker. Two microphones give less, and need half."""
 _REFRESH_FRAMES = 8
-_UNPLACED_LOADING = (0.02, 0.6)
+_UNPLACED_LOADING = (0.05, 8.0)
 """For a microphone whose place had to be learned: when it has been, and more before."""
 _OWN_VOICE_DB = 5.0
 """At their own ears, people are at least this much louder than their partners."""
@@ -83,6 +84,7 @@ class Tracker:
     def __init__(self, layout: Layout, settings: Settings, noise: Spectra | None = None) -> None:
         self.layout, self.head, self.noise = layout, HeadModel(layout), NoiseCovariance(len(layout))
         self._heard = len(self.head.placed) or len(layout)
+        self._bias = _BIAS / 2 if len(self.head.placed) == 2 else _BIAS
         self._since_refresh = self._refreshes = 0
         self._peak_db = self._partner_db = self._partner_frames = 0.0
         self._calibration: Spectra | None = None
@@ -186,9 +188,15 @@ class Tracker:
         self._since_refresh += spectra.shape[2]
         white = self.whitener @ spectra
         whole, stranger = self._evidence(white)
+        rivals = np.ones(spectra.shape[::2], np.float32)
+        rivals[_BINS[0] : _BINS[-1] + 1] = np.repeat(stranger, np.diff(_BINS, append=_BINS[-1] + 1), axis=0)
         peaks = self._peaks(spectra)
-        evidence = whole[:, : len(self._places)] - _BIAS
+        evidence = whole[:, : len(self._places)] - self._bias
         evidence[:, -1] = evidence[:, self._central].max(1)
+        if self.head.placed and self.head.unplaced:
+            near_phone = self._near_phone(spectra)
+            evidence[:, :-1] += (_summed(1 - _SHARE + _SHARE * near_phone[_BINS, None]) - _BIAS).clip(0)
+            rivals /= np.maximum(near_phone, 1)
         known = self._partner_db if self._partner_frames >= FRAME_RATE / 2 else np.inf
         posteriors = self.floor.filter(self.with_levels(evidence, peaks, known))
         degrees, sure = self.floor.directions(posteriors)
@@ -200,8 +208,14 @@ class Tracker:
         if wearer[-1] < 0.5:
             self.aim = self._aim(float(degrees[-1]))
         near = apart(degrees, self.aim.degrees) < 7
-        presence, powers = self._learn(spectra, white, stranger, talking, wearer, sure * near)
+        presence, powers = self._learn(spectra, white, rivals, talking, wearer, sure * near)
         return Track(degrees, talking, wearer, evidence, peaks, presence, strangers, powers)
+
+    def _near_phone(self, spectra: Spectra) -> Array:
+        """(bins, frames): L for a voice that the phone hears better than the ears do. Their evidence may miss it."""
+        levels = power(spectra) / (self.noise.powers[..., None] + 1e-30).astype(np.float32)
+        ears, phone = levels[:, : self._heard].mean(1), levels[:, self._heard :].mean(1)
+        return (1 - _SNR / (1 + _SNR) * phone / (phone + ears + _FREEDOM)) ** -(2 + _FREEDOM) / (1 + _SNR)
 
     def _peaks(self, spectra: Spectra) -> Array:
         """The level at the ears in dB, held from syllable to syllable."""
@@ -227,9 +241,12 @@ class Tracker:
         return strangers
 
     def _learn(
-        self, spectra: Spectra, white: Spectra, stranger: Array, talking: Array, wearer: Array, sure: Array
+        self, spectra: Spectra, white: Spectra, rivals: Array, talking: Array, wearer: Array, sure: Array
     ) -> tuple[Array, Array]:
-        """Give each point to the noise or to the head model, as far as the beam finds a voice there."""
+        """Give each point to the noise or to the head model, as far as the beam finds a voice there.
+
+        `rivals` (bins, frames) divides the odds of that.
+        """
         aim = self.aim
         output = (aim.weights[:, None].conj() @ spectra)[:, 0]
         leak = (self.covariance @ aim.weights[..., None])[..., 0]
@@ -240,7 +257,7 @@ class Tracker:
         # Against the noise of the moment, as the blocked directions show it.
         local = snr * (self.whitened_noise[:, None] - 0.5) / (rest + 0.5)
         odds = np.exp(np.minimum(local * (_SNR / (1 + _SNR)), 30)) * (0.5 / (1 + _SNR))
-        odds[_BINS[0] : _BINS[-1] + 1] /= np.repeat(stranger, np.diff(_BINS, append=_BINS[-1] + 1), axis=0)
+        odds /= rivals
         partner = odds / (1 + odds) * talking.astype(np.float32)
         presence = partner + wearer.astype(np.float32) * (1 - partner)
         self.noise.observe(spectra, 1 - presence, total / self.whitened_noise[:, None])
