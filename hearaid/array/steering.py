@@ -122,7 +122,7 @@ class HeadModel:
         self._smooth, self._fine = np.tile(overall.astype(np.complex64), (2, len(_NODES), 1, 1))
         self._smooth[seen] = (near + directions * overall) / (many + directions)
         self._fine[seen] = (sums + bins * self._smooth[seen]) / (counts + bins)
-        self.doubt = sphere / (many.sum(0).min(1) + sphere)
+        self.uncertainty = sphere / (many.sum(0).min(1) + sphere)
         """(bins,): from 1, where only the sphere is known, towards 0."""
         for each in self.observations:
             each[seen] *= _MOST_COUNTS / np.maximum(counts, _MOST_COUNTS)

@@ -147,4 +147,5 @@ def spans(marked: Array, shortest: float = 0.0) -> list[list[float]]:
     """The runs of marked frames in seconds, where gaps and runs under `shortest` seconds do not count."""
     steady = uniform_filter1d(marked * 1.0, 2 * round(shortest * FRAME_RATE) + 1) > 0.5
     runs = np.flatnonzero(np.diff(steady, prepend=False, append=False)).reshape(-1, 2)
+    runs = runs[runs[:, 1] - runs[:, 0] > shortest * FRAME_RATE]
     return np.round(np.minimum(runs, len(marked) - 1) / FRAME_RATE, 2).tolist()

@@ -142,7 +142,9 @@ class Tracker:
             self._dictionary = self.head.dictionary(np.r_[self._places, self._strangers], _BINS)[..., : self._heard]
         self._since_refresh, self._refreshes = 0, self._refreshes + 1
         loading = np.zeros((len(HERTZ), len(self.layout)))
-        loading[:, self.head.unplaced] = (_UNPLACED_LOADING[0] + _UNPLACED_LOADING[1] * self.head.doubt**2)[:, None]
+        loading[:, self.head.unplaced] = (_UNPLACED_LOADING[0] + _UNPLACED_LOADING[1] * self.head.uncertainty**2)[
+            :, None
+        ]
         self.whitener = self.noise.whitener(loading)
         """(bins, channels, channels)."""
         self.covariance = self.noise.covariance.astype(np.complex64)

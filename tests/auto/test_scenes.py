@@ -1,4 +1,4 @@
-"""A check on scenes that played no part in training or tuning."""
+"""A check on shared scenes. Nothing was trained on them, but docs/measurements.md says how they prompted changes."""
 
 import pytest
 

@@ -15,7 +15,7 @@ from hearaid.live.clock import SimulatedClock
 from hearaid.live.learner.learner import Learner
 from hearaid.scenes.draw import draw_scene
 from hearaid.settings.presets import changed, load_settings
-from tests.livedsp.rig import LAYOUT, crowd, db, improvement, render, rms
+from tests.livedsp.rig import LAYOUT, crowd, db, improvement, render, rms, spec
 
 QUICK = {"ilrma": {"iterations": 20}, "rnmf": {"iterations": 30}}
 
@@ -80,12 +80,14 @@ def test_autos_filter_goes_as_soon_as_a_papers_method_is_chosen():
 
 
 @pytest.mark.parametrize("method", ["bs-ilrma+rcscme", "srntf"])
-def test_as_published_comes_close_to_enhance(method):
-    scene, clock = crowd(), clock_for(method, as_published=True, published_delay_seconds=3)
+def test_as_published_comes_close_to_enhance_once_it_has_settled(method):
+    scene = render(spec().model_copy(update={"seconds": 12}))
+    settings = load_settings(method=method, live={"as_published": True, "published_delay_seconds": 3}, **QUICK)
+    clock = SimulatedClock(RATE, LAYOUT, settings, scene.calibration)
     output = clock.process(np.vstack([scene.mixture, scene.mixture[: clock.delay]]))[clock.delay :]
     whole = hearaid.enhance(scene.mixture, RATE, scene.calibration, method, **QUICK).audio
     assert 3 <= clock.delay / RATE < 3.001
-    assert improvement(scene, output) > improvement(scene, whole) - 1
+    assert improvement(scene, output, start=6) > improvement(scene, whole, start=6) - 1
 
 
 def test_as_published_plays_the_very_samples_and_may_use_a_late_phone():

@@ -67,7 +67,7 @@ def test_a_phone_is_not_kept_and_is_still_unknown_after_a_restart(path):
     np.testing.assert_allclose(steering(again)[..., :6], steering(first[1])[..., :6], atol=1e-5)
     assert abs(steering(first[1])[..., 6:]).max() > 0.1
     assert not steering(again)[..., 6:].any()
-    assert (again.tracker.head.doubt == 1).all()
+    assert (again.tracker.head.uncertainty == 1).all()
 
 
 def test_a_microphone_that_is_left_out_keeps_what_it_had(path):

@@ -141,13 +141,13 @@ def _beams(own: Array, broad: Array, counts: Array, whiten: Array, turns: Array,
     A bin that falls between the talker's harmonics would otherwise go to whoever else is loudest there. Where little
     has been heard, they agree on `prior`.
     """
-    into, doubt = whiten[:, None] * turns[:, :, None], _PRIOR_SNR * _PRIOR_COUNT / (counts + _PRIOR_COUNT)
+    into, weight = whiten[:, None] * turns[:, :, None], _PRIOR_SNR * _PRIOR_COUNT / (counts + _PRIOR_COUNT)
     agreed = prior = _unit(prior)
     for _ in range(_STEPS):
         excess = into @ (broad @ (adjoint(into) @ agreed))
         strength = np.maximum((agreed.conj() * excess).real.sum(2, keepdims=True), 0)
-        agreed = _unit(excess + 0.3 * agreed + doubt * prior @ (adjoint(prior) @ agreed))
-    talker = into @ own @ adjoint(into) + (pull * strength + doubt) * agreed @ adjoint(agreed)
+        agreed = _unit(excess + 0.3 * agreed + weight * prior @ (adjoint(prior) @ agreed))
+    talker = into @ own @ adjoint(into) + (pull * strength + weight) * agreed @ adjoint(agreed)
     return np.linalg.eigh(talker)[1][..., :-3:-1].astype(np.complex64)
 
 

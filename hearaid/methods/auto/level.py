@@ -29,8 +29,8 @@ def restoring_gains(talker: Spectra, heard: Spectra) -> Array:
         for each in (power(talker), (talker * heard.conj()).real, power(heard))
     )
     # Where next to nothing was kept there is no talker, and the noise must not be raised in their place.
-    doubt = 0.0003 * total + TINY
-    lost = np.clip(_OVERCONFIDENCE * 20 * np.log10((np.maximum(whole, 0) + doubt) / (kept + doubt)), 0, _MOST_DB)
+    floor = 0.0003 * total + TINY
+    lost = np.clip(_OVERCONFIDENCE * 20 * np.log10((np.maximum(whole, 0) + floor) / (kept + floor)), 0, _MOST_DB)
     decibels = _EVENING * lost + (1 - _EVENING) * lost[:5].mean()
     # An octave that holds little of the output can be made whole at little cost.
     affordable = 10 * np.log10(_FAINT * (kept @ 10 ** (decibels / 10) + TINY) / (kept + TINY))
@@ -51,11 +51,11 @@ def turn_gains(talker: Spectra, heard: Spectra) -> Array:
         uniform_filter1d(uniform_filter1d(each[8:256].sum((0, 1), dtype=float), _TURN), _TURN)
         for each in (power(talker), (talker * heard.conj()).real, power(heard))
     )
-    usual, doubt = max(whole.sum() / (kept.sum() + TINY), 1), 0.001 * np.abs(total) + TINY
-    return np.clip((whole / usual + doubt) / (kept + doubt), 0.7, 4).astype(np.float32)
+    usual, floor = max(whole.sum() / (kept.sum() + TINY), 1), 0.001 * np.abs(total) + TINY
+    return np.clip((whole / usual + floor) / (kept + floor), 0.7, 4).astype(np.float32)
 
 
-def need(talker: Spectra, heard: Spectra, noise: float | None) -> float:
+def removal_share(talker: Spectra, heard: Spectra, noise: float | None) -> float:
     """From 0 to 1: how much of what the estimate leaves out should go. `noise` is the calibration's power at the ears.
 
     In a quiet room, much of what it leaves out is the talker's own echo.

@@ -9,7 +9,7 @@ from hearaid.arrays import Audio, Spectra, power
 from hearaid.dsp.strength import room_gain
 from hearaid.methods.auto.cutter import Cutter, Unphased
 from hearaid.methods.auto.field import STFT, TINY
-from hearaid.methods.auto.level import need, restoring_gains, turn_gains, within
+from hearaid.methods.auto.level import removal_share, restoring_gains, turn_gains, within
 from hearaid.methods.auto.refit import Fit, Piece
 from hearaid.methods.auto.report import report, views
 from hearaid.methods.auto.speech_model import speech_model
@@ -65,7 +65,9 @@ class AutoMethod:
         talker, heard, wearer = fit.talker[..., lead:], piece.heard[..., piece.audible], fit.course.wearer[lead:]
         partners = (wearer < 0.5) | (wearer.min() >= 0.5)
         kept, whole = talker.compress(partners, 2), heard.compress(partners, 2)
-        share = need(kept, whole, float(field.heard[:, field.ears, : piece.course.lead].mean()) if lead else None)
+        share = removal_share(
+            kept, whole, float(field.heard[:, field.ears, : piece.course.lead].mean()) if lead else None
+        )
         played, sure = (float(np.interp(_prominence_db(fit), span, (0, 1))) for span in (_FAINT_DB, _SURE_DB))
         talking = uniform_filter1d(fit.course.talking[lead:], _TURN_EDGE).clip(0, 1)
         turns = np.ones(len(wearer), np.float32)
