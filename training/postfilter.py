@@ -164,7 +164,6 @@ def losses(output: Tensor, front: Tensor, target: Tensor, wearer: Tensor) -> dic
     octaves = speech @ _OCTAVES.T
     level = 2 * _db((shared.real.clamp(min=0) @ _OCTAVES.T + 0.03 * octaves) / (1.03 * octaves))
     audible = octaves / (octaves + 0.03 * mixture @ _OCTAVES.T + 1e-4 * speech.sum(1, keepdim=True))
-    overall = (audible * level)[:, 1:6].sum(1) / (audible[:, 1:6].sum(1) + 0.1)
     frames = wanted.sum(2)
     talking = (frames > 1e-3 * frames.amax(1, keepdim=True) + 0.1).float().unfold(1, 32, 8)
     estoi = ((_shapes(got * (1 - own)) - _shapes(had * (1 - own))) * _shapes(wanted)).sum(2)
@@ -173,7 +172,6 @@ def losses(output: Tensor, front: Tensor, target: Tensor, wearer: Tensor) -> dic
         "sdr": sdr.mean(),
         "estoi": (estoi * talking).sum() / (talking.sum() + 1),
         "level": (audible * nn.functional.huber_loss(level, 0 * level - 0.7, reduction="none", delta=4)).mean(),
-        "overall": nn.functional.huber_loss(overall, 0 * overall - 1.5, delta=4),
         "wearer": ((voice + 5).abs() - 3).relu().mean(),
     }
 
@@ -206,9 +204,9 @@ def main() -> None:
         __doc__,
         Path(hearaid.live.chain.postfilter.__file__).with_suffix(".npz"),
         example,
-        steps=3000,
-        examples=600,
-        first=0.3,
+        steps=6000,
+        examples=1100,
+        first=0.42,
     )
     network, streams = Network(), Streams(run)
 
@@ -218,8 +216,9 @@ def main() -> None:
         with run.precision():
             gains, streams.state = network(features, streams.state)
         parts = losses(network.played(gains, beam, front), _aligned(front), _aligned(target), wearer)
-        levels = 0.06 * parts["level"] + 0.3 * parts["overall"] + 0.4 * parts["wearer"]
-        return levels - parts["sdr"] - 28 * parts["estoi"], parts
+        # The level is held loosely at first, while the network learns what to keep.
+        evenness = 0.1 if run.step < 2500 else 0.4
+        return -parts["sdr"] - 40 * parts["estoi"] + evenness * parts["level"] + 0.4 * parts["wearer"], parts
 
     def export(path: Path) -> None:
         with atomic(path) as scratch:

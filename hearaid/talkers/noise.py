@@ -18,7 +18,7 @@ _OVER_MINIMUM = 30.0
 
 def steering_loading(hertz: Array) -> Array:
     """Diagonal loading for the error of a steering vector, which grows as a head departs from a sphere."""
-    return 6e-5 + 2e-3 * (hertz / 2000) ** 2
+    return 3e-4 + 8e-3 * (hertz / 2000) ** 2
 
 
 class NoiseCovariance:
@@ -68,11 +68,11 @@ class NoiseCovariance:
             bounded = np.clip(bounded, least, np.max(self._recent, axis=0))
         self.covariance *= np.sqrt(bounded / now)[:, None, None]
 
-    def whitener(self, extra_loading: Array) -> Array:
+    def whitener(self, loading: Array) -> Array:
         """(bins, channels, channels), lower triangular: it makes the loaded covariance the identity."""
         powers = self.powers
         # Until there are more frames than microphones, the covariance is singular.
-        loading = steering_loading(HERTZ)[:, None] + extra_loading + (powers.shape[1] / (self.frames + 1)) ** 4
+        loading = loading + (powers.shape[1] / (self.frames + 1)) ** 4
         diagonal = powers * loading + 1e-7 * powers.mean(1, keepdims=True) + 1e-10 * powers.mean() + 1e-24
         loaded = self.covariance + diagonal[:, :, None] * np.eye(powers.shape[1])
         return whitener(loaded)

@@ -18,7 +18,7 @@ from hearaid.array.steering import DEGREES, HERTZ, MOUTH, HeadModel, Observation
 from hearaid.arrays import Array, Spectra, power
 from hearaid.settings.schema import Settings
 from hearaid.talkers.markov import FRAME_RATE, Floor
-from hearaid.talkers.noise import NoiseCovariance
+from hearaid.talkers.noise import NoiseCovariance, steering_loading
 from hearaid.talkers.sector import apart, audible, partner_prior
 
 _BINS = np.r_[5:48, 48:96:2, 96:168:3]
@@ -33,6 +33,8 @@ _LEAD = 3.0
 _BIAS = 0.6
 """The evidence that a frame needs before it speaks for a talker. Two microphones give less, and need half."""
 _REFRESH_FRAMES = 8
+_HEAD_LOADING = (0.6, 5.0)
+"""Times `steering_loading`: for a learned head, and more before, or no voice would be found to learn from."""
 _UNPLACED_LOADING = (0.05, 8.0)
 """For a microphone whose place had to be learned: when it has been, and more before."""
 _OWN_VOICE_DB = 5.0
@@ -141,10 +143,10 @@ class Tracker:
             self.head.refresh()
             self._dictionary = self.head.dictionary(np.r_[self._places, self._strangers], _BINS)[..., : self._heard]
         self._since_refresh, self._refreshes = 0, self._refreshes + 1
-        loading = np.zeros((len(HERTZ), len(self.layout)))
-        loading[:, self.head.unplaced] = (_UNPLACED_LOADING[0] + _UNPLACED_LOADING[1] * self.head.uncertainty**2)[
-            :, None
-        ]
+        uncertainty = self.head.uncertainty[:, None]
+        loading = steering_loading(HERTZ)[:, None] * (_HEAD_LOADING[0] + _HEAD_LOADING[1] * uncertainty)
+        loading = loading.repeat(len(self.layout), 1)
+        loading[:, self.head.unplaced] += _UNPLACED_LOADING[0] + _UNPLACED_LOADING[1] * uncertainty**2
         self.whitener = self.noise.whitener(loading)
         """(bins, channels, channels)."""
         self.covariance = self.noise.covariance.astype(np.complex64)

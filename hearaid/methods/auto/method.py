@@ -65,9 +65,8 @@ class AutoMethod:
         talker, heard, wearer = fit.talker[..., lead:], piece.heard[..., piece.audible], fit.course.wearer[lead:]
         partners = (wearer < 0.5) | (wearer.min() >= 0.5)
         kept, whole = talker.compress(partners, 2), heard.compress(partners, 2)
-        share = removal_share(
-            kept, whole, float(field.heard[:, field.ears, : piece.course.lead].mean()) if lead else None
-        )
+        noise = float(field.heard[:, field.ears, : piece.course.lead].mean()) if lead else None
+        share = removal_share(kept, whole, noise)
         played, sure = (float(np.interp(_prominence_db(fit), span, (0, 1))) for span in (_FAINT_DB, _SURE_DB))
         talking = uniform_filter1d(fit.course.talking[lead:], _TURN_EDGE).clip(0, 1)
         turns = np.ones(len(wearer), np.float32)
