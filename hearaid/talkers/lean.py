@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hearaid.array.steering import HERTZ
 from hearaid.arrays import Array, Spectra, power
 from hearaid.talkers.markov import FRAME_RATE
 from hearaid.talkers.survey import Turns
@@ -15,6 +16,10 @@ _RISE_DB = 3.0
 
 class LeanTracker(Tracker):
     """It takes a piece in one pass, with the noise as last calibrated and the head as a sphere."""
+
+    def _head_loading(self, uncertainty: Array) -> Array:
+        """Light, since no beam is played that could cancel the talker, and more would blur the mouth and a partner."""
+        return 6e-5 + 2e-3 * (HERTZ[:, None] / 2000) ** 2
 
     def turns(self, spectra: Spectra, step: float = 1.0, level_db: float = 0.0) -> Turns:
         """From spectra that have the bins of `steering.STFT`, and frames `step` of its hops apart.

@@ -135,6 +135,9 @@ class Tracker:
             self._background[:] = 0
             self._background = self._evidence(self.whitener @ self._calibration)[0].mean(0)
 
+    def _head_loading(self, uncertainty: Array) -> Array:
+        return steering_loading(HERTZ)[:, None] * (_HEAD_LOADING[0] + _HEAD_LOADING[1] * uncertainty)
+
     def _refresh(self) -> None:
         self.noise.refresh()
         if self._refreshes % 2 == 0:
@@ -144,8 +147,7 @@ class Tracker:
             self._dictionary = self.head.dictionary(np.r_[self._places, self._strangers], _BINS)[..., : self._heard]
         self._since_refresh, self._refreshes = 0, self._refreshes + 1
         uncertainty = self.head.uncertainty[:, None]
-        loading = steering_loading(HERTZ)[:, None] * (_HEAD_LOADING[0] + _HEAD_LOADING[1] * uncertainty)
-        loading = loading.repeat(len(self.layout), 1)
+        loading = self._head_loading(uncertainty).repeat(len(self.layout), 1)
         loading[:, self.head.unplaced] += _UNPLACED_LOADING[0] + _UNPLACED_LOADING[1] * uncertainty**2
         self.whitener = self.noise.whitener(loading)
         """(bins, channels, channels)."""
