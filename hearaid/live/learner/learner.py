@@ -13,7 +13,7 @@ from hearaid.live.chain.snapshot import Passage, Snapshot
 from hearaid.live.learner.array_check import PHONE_PRESENT, ArrayCheck
 from hearaid.live.learner.block_online import SHORTEST, BlockOnline, Publisher, Wiring
 from hearaid.methods.adapters import resolved
-from hearaid.methods.registry import declared, method_for
+from hearaid.methods.registry import BUILT_IN, declared, method_for
 from hearaid.settings.schema import Settings
 
 Reader = Callable[[int, int], Audio]
@@ -67,6 +67,7 @@ class Learner:
         declaration = declared(settings.method)
         self._causal = declaration.block is not None
         self.tracked = resolved(declaration.live) is Beamformer and not settings.live.as_published
+        self._talker_found = False
         self._online, self._stale = None, tracked or settings.method != self.report.get("method")
         waits = settings.live.as_published and not self._causal
         self._taken = len(self._layout if waits else self._played)
@@ -163,7 +164,11 @@ class Learner:
         # The tracker needs two microphones that keep their phase to know anything.
         known = online.needs_talker and len(self.beamformers[0].channels) > 1 and self._array.rigid
         if known and (partner < _LEAST_TALK * frames or wearer > _LEAST_TALK * frames):
-            return None
+            # A method from outside may need no talker, and its faults must show, so it does not wait for the first.
+            if self._talker_found or self._settings.method in BUILT_IN:
+                return None
+            known = False
+        self._talker_found |= known
         recent = read(max(end - online.window, since), end) * self._array.signs
         made = online.update(recent, end, self.beamformers[0].tracker.aim.degrees if known else None)
         if not isinstance(made, Snapshot):
