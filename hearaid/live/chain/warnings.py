@@ -166,8 +166,8 @@ def _find_lines(state: np.record) -> None:
 @inner
 def _find_call(heard: float, lost: float, wearer: float, state: np.record) -> None:
     state.lost[state.hops % _KNOCK] = lost
-    # A knock dies away, and is counted for less by as much as it has.
-    held = min(state.lost) * lost / (max(state.lost) + _SILENCE)
+    # A knock dies away, and is counted for less by as much as it has since the oldest of these hops.
+    held = min(state.lost) * min(lost / (state.lost[(state.hops + 1) % _KNOCK] + _SILENCE), 1)
     state.usual_heard += (1 - wearer) * (heard - state.usual_heard) / min(state.hops, _MEMORY)
     room = _OVER_ROOM * state.usual_heard
     if state.hops <= _HOPS:
