@@ -14,8 +14,6 @@ from hearaid.scenes.spec import Talker
 from hearaid.settings.presets import load_settings
 from tests.livedsp.rig import LAYOUT, crowd, db, during, gain_db, improvement, render, rms, spec
 
-SLOW_TO_FORGET = pytest.mark.xfail(reason="A very loud second stays in the post-filter's mean loudness for long.")
-
 
 def listen(scene, mixture=None, calibration=None, phone_delay_ms=None, **live):
     """The output, in step with the input, and the clock."""
@@ -80,7 +78,7 @@ def test_a_room_that_is_louder_or_quieter_than_its_calibration_is_still_cleaned(
     assert improvement(crowd(), output, 4) > usual(4) - 2
 
 
-@pytest.mark.parametrize("value", [0, np.nan, 1e30, pytest.param(1, marks=SLOW_TO_FORGET)])
+@pytest.mark.parametrize("value", [0, np.nan, 1e30, 0.3, 1, 3, 100])
 def test_it_recovers_from_digital_silence_and_from_absurd_input(value):
     mixture = crowd().mixture.copy()
     mixture[during(0.5, 1.5)] = value * np.random.default_rng(0).choice([-1, 1], (RATE, 8))

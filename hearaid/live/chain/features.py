@@ -19,11 +19,16 @@ FEATURES = LOCAL * BANDS + _DETAILS + CUES
 PAST = 2 * SIZE
 _MEAN_FRAMES = 3 * RATE // HOP
 _SILENCE = 1e-24
+_OVERLOAD = 0.25**2 * SIZE * float(np.sum(WINDOW**2))
+"""The two ears' power in a frame at an RMS of a quarter of full scale, where sound begins to clip."""
+_BLAST = 100.0
+"""An overload so far above the mean loudness is kept out of the means, unless it lasts as long as they do."""
 
 STATE = np.dtype(
     [
         ("newest", np.int64),
         ("frames", np.int64),
+        ("blast_frames", np.int64),
         ("work", np.float32, (4, PAST)),
         ("spectra", np.float32, (2, 2, SIZE + 1)),
         ("powers", np.float64, (4, BINS)),
@@ -128,8 +133,13 @@ def observe(
     whole = fine[4:].sum()
     if whole < _SILENCE or powers[3].sum() < _SILENCE:
         return
-    state.frames = min(state.frames + 1, _MEAN_FRAMES)
-    state.loudness += (whole - state.loudness) / state.frames
+    # The beam's longer frame holds a blast for longer than the ears' does.
+    overload = state.blast_frames > 0 or powers[3].sum() > _OVERLOAD
+    blast = overload and state.frames > 0 and whole > _BLAST * state.loudness
+    state.blast_frames = state.blast_frames + 1 if blast else 0
+    usual = not 0 < state.blast_frames < _MEAN_FRAMES
+    state.frames = min(state.frames + usual, _MEAN_FRAMES)
+    state.loudness += usual * (whole - state.loudness) / state.frames
     least = 1e-9 * state.loudness
     for band in range(BANDS):
         beam = beside = rest = mixture = kept = 0.0
@@ -145,7 +155,7 @@ def observe(
         out[at + 2] = _bounded(0.5 * np.log(rest / width + 0.01))
         levels = np.log(mixture + least), np.log(kept + least)
         for part in range(2):
-            state.means[part, band] += (levels[part] - state.means[part, band]) / state.frames
+            state.means[part, band] += usual * (levels[part] - state.means[part, band]) / state.frames
             out[at + 3 + part] = _bounded(0.5 * (levels[part] - state.means[part, band]))
         out[at + 5] = _bounded(0.5 * (state.means[1, band] - state.means[0, band]) + 0.5)
         out[at + 6] = _bounded(0.3 * (levels[1] - np.log(state.loudness / BANDS)) + 0.7)
