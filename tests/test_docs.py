@@ -132,8 +132,8 @@ def test_the_options_that_the_manual_names_exist(capsys):
         with pytest.raises(SystemExit):
             parse([*command.split(), "--help"])
     known = set(re.findall(r"--[a-z][\w-]*", capsys.readouterr().out))
-    # Some benchmarks have options of their own.
-    pages = [page for page in PAGES if page.name != "measurements.md"]
+    # Benchmarks and training scripts have options of their own.
+    pages = [page for page in PAGES if page.name not in ("measurements.md", "speech-model.md")]
     options = {option for page in pages for option in re.findall(r"`(--[a-z][\w-]*)", text_of(page))}
     assert options
     assert options - known == set()

@@ -19,8 +19,8 @@ def no_voice_warning(turns: Turns, direction: float | None) -> str | None:
     """What to tell a user who asked for `direction`, if no partner talks there in `turns`."""
     if direction is None:
         return None
-    # A voice from beyond the sector is tracked at its edge. Two microphones have the sector's mirror image.
+    # A voice from beyond the sector is tracked in its outer two steps. Two microphones also have its mirror image.
     off = np.minimum(apart(turns.floor.degrees, direction), apart(turns.floor.degrees, 180 - direction))
-    if turns.posteriors[:, 0, :-1][:, off <= max(NEAR - STEP, off.min())].sum() >= SHORTEST_TALK * FRAME_RATE:
+    if turns.posteriors[:, 0, :-1][:, off <= max(NEAR - 2 * STEP, off.min())].sum() >= SHORTEST_TALK * FRAME_RATE:
         return None
     return f"No voice was found at {direction:g}° in all or the first part of the recording. Check the direction."

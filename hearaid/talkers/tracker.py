@@ -39,6 +39,8 @@ _UNPLACED_LOADING = (0.05, 8.0)
 """For a microphone whose place had to be learned: when it has been, and more before."""
 _OWN_VOICE_DB = 5.0
 """At their own ears, people are at least this much louder than their partners."""
+_MISTAKEN = 0.1
+"""How much the wearer's talk counts towards the partners' level, so that a level taken from the crowd cannot last."""
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,10 @@ class Tracker:
         self._refreshes, self._calibration = 0, noise
         self._refresh()
         self._measure_background()
+
+    def forget_partners(self) -> None:
+        """Their level, by which the wearer is told from them."""
+        self._partner_frames = 0.0
 
     def restore(self, observations: Observations) -> None:
         """Put these in place of all that was learned of the head."""
@@ -209,7 +215,8 @@ class Tracker:
         talking, wearer = posteriors[:, 0, :-1].sum(1), posteriors[:, :, -1].sum(1)
 
         self._partner_frames = min(self._partner_frames + talking.sum(), 4 * FRAME_RATE)
-        self._partner_db += talking @ (peaks - self._partner_db) / max(self._partner_frames, talking.sum() + 1e-9)
+        weights = talking + _MISTAKEN * wearer * (self._partner_frames >= FRAME_RATE / 2)
+        self._partner_db += weights @ (peaks - self._partner_db) / max(self._partner_frames, weights.sum() + 1e-9)
         strangers = self._count_voices(posteriors, whole)
         if wearer[-1] < 0.5:
             self.aim = self._aim(float(degrees[-1]))

@@ -7,6 +7,7 @@ import pytest
 
 import hearaid
 from benchmarks.conversations import heard
+from hearaid.array.layouts import array_layout
 from hearaid.arrays import RATE
 from hearaid.metrics.scores import estoi, sdr
 from hearaid.scenes.conversation import draw_conversation
@@ -49,7 +50,7 @@ def test_a_stranger_behind_the_wearer_becomes_noise(way):
 def test_one_microphone_is_not_harmed(way, snr_db):
     voice, noise = demo_voices()[0][: 4 * RATE, None], scene().mixture[: 4 * RATE, :1] - scene().speech[: 4 * RATE, :1]
     mixture = voice + noise * np.float32(voice.std() / noise.std() * 10 ** (-snr_db / 20))
-    output = heard(way, mixture, None, None)[:, :1]
+    output = heard(way, mixture, None, array_layout(1))[:, :1]
     assert estoi(voice, output) > estoi(voice, mixture) - 0.01
 
 

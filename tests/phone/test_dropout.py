@@ -47,7 +47,9 @@ def test_a_phone_that_drops_out_and_returns_makes_no_click_and_no_hole(sound, re
     around = slice(round((GONE - 0.2) * RATE), round((BACK + 0.5) * RATE))
     treble = sosfiltfilt(butter(8, 4000, "high", fs=RATE, output="sos"), heard, axis=0)
     # The beamformer passes the microphones' own hiss, whatever the phone does. A click would stand above that.
-    hiss = abs(treble[2 * RATE : around.start]).max()
+    # A phone lowers that hiss, so the measure is what the ears' microphones alone give.
+    alone = SimulatedClock(RATE, head_layout(1, 0), load_settings(), noise[:, :2]).process(mixture[:, :2])
+    hiss = abs(sosfiltfilt(butter(8, 4000, "high", fs=RATE, output="sos"), alone, axis=0)[around]).max()
     assert abs(treble[around]).max() < 1.2 * hiss < 0.05 * heard[around].std()
     levels, room = (x[around][: 160 * 160].reshape(160, -1).std(axis=1) for x in (heard, mixture[:, :2]))
     assert (levels / room).min() > 0.02

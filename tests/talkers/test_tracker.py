@@ -5,6 +5,7 @@ import pytest
 
 from hearaid.array.layout import head_layout
 from hearaid.array.steering import DEGREES, STFT
+from hearaid.live.chain.beamformer import Beamformer
 from hearaid.settings.presets import load_settings
 from hearaid.talkers import markov
 from hearaid.talkers.markov import Floor
@@ -25,11 +26,11 @@ def tracked(heard, gains=1, **settings):
 def test_smoothing_equals_the_sum_over_all_paths(monkeypatch):
     monkeypatch.setattr(markov, "_RESTLESSNESS", np.ones(1))
     floor, evidence = Floor(np.array([0.0, 5.0]), np.ones(2)), -np.random.default_rng(0).random((4, 3))
-    (same,), (drift,), (leaving,) = floor._transitions(np.ones(1))
+    (transitions,) = floor._transitions(slice(None))
     states, beginnings = list(product(range(2), range(3))), floor._beginnings()
 
     def step(old, new):
-        return same[new[0], old[0]] * drift[old[1], new[1]] + (new[0] == 0) * leaving[old[0]] * beginnings[new[1]]
+        return transitions[states.index(old), states.index(new)]
 
     assert [sum(step(old, new) for new in states) for old in states] == pytest.approx([1] * 6)
     exact = np.zeros((4, 2, 3))
@@ -71,3 +72,15 @@ def test_any_choice_of_who_is_heard_leaves_somewhere_to_listen(layout, direction
 def test_a_voice_that_is_shut_out_is_not_followed():
     prior = partner_prior(load_settings(talkers={"shut_out_degrees": 40}), EARS)
     assert not prior[np.abs(DEGREES - 40) <= 20].any() and prior[DEGREES == 0] > 0
+
+
+def test_a_partner_is_not_taken_for_the_wearer_because_of_what_came_before_the_calibration():
+    heard = scene(talkers=((0, 0, 99),), snr_db=0)
+    live = Beamformer(heard.layout, load_settings(), list(range(8)), None)
+
+    def wearer(gain):
+        live.calibrate(gain * heard.calibration)
+        return np.mean([live.hear(gain * block) and live.track.wearer.mean() for block in np.split(heard.mixture, 80)])
+
+    wearer(0.1)
+    assert wearer(1) < 0.1

@@ -40,6 +40,7 @@ class Beamformer:
     def calibrate(self, noise: Audio | None) -> None:
         if noise is not None and (spectra := _frames(noise[:, self._order])).shape[2] > _MOST_FRAMES:
             self.tracker.calibrate(spectra)
+            self.tracker.forget_partners()
 
     def hear(self, audio: Audio) -> bool:
         """Take in the next sound of all the layout's channels. Return whether that gave anything to learn from."""

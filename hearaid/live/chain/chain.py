@@ -11,7 +11,7 @@ from hearaid.arrays import RATE, Array, Audio
 from hearaid.audio.source import MAX_CHANNELS, MAX_RATE, MIN_RATE
 from hearaid.dsp.kernels import kernel
 from hearaid.dsp.streaming import LONGEST_BLOCK, LOUDEST, Delay, Resampler
-from hearaid.dsp.strength import room_gain
+from hearaid.dsp.strength import ONE_MICROPHONE, room_gain
 from hearaid.errors import InputError
 from hearaid.fitting.audiogram import Audiogram
 from hearaid.fitting.levels import Levels
@@ -205,7 +205,10 @@ class Chain:
         front = self._to_filter.process(heard)
         late = self._to_gain.process(front)
         enhanced = self.direct.process(heard, late) if self.direct else self._filtered(heard, front, snapshot)
-        return self._mixer.process(enhanced, late, controls.floor, snapshot.wearer)
+        floor = controls.floor
+        if snapshot.analysis and len(self._layout) == 1:
+            floor = max(floor, room_gain(ONE_MICROPHONE * controls.strength))
+        return self._mixer.process(enhanced, late, floor, snapshot.wearer)
 
     def _filtered(self, heard: Audio, front: Audio, snapshot: Snapshot) -> Audio:
         """Only one of the two gains runs, except while it takes over from the other."""

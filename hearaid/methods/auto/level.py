@@ -1,7 +1,7 @@
 """From the least-squares estimate to what is heard: the talker's own level, and no more removed than is needed."""
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
 from hearaid.arrays import Array, Spectra, power
 from hearaid.methods.auto.field import STFT, TINY
@@ -45,13 +45,21 @@ def within(talker: Spectra, heard: Spectra) -> Spectra:
     return talker * np.minimum(most, 1)[:, None, None]
 
 
+def thinned(talker: Spectra, heard: Spectra, strength: float) -> Spectra:
+    """Above a Strength of 0.75 next to none of the room is left, so the estimate's own faint points go too."""
+    if strength <= 0.75:
+        return talker
+    share = gaussian_filter1d(power(talker).sum(1) / (power(heard).sum(1) + TINY), 1.0)
+    return talker * (share / (share + 10 * (strength - 0.75) ** 3))[:, None]
+
+
 def turn_gains(talker: Spectra, heard: Spectra) -> Array:
     """(frames,): as `restoring_gains`, for what a soft turn loses more than the rest."""
     kept, whole, total = (
         uniform_filter1d(uniform_filter1d(each[8:256].sum((0, 1), dtype=float), _TURN), _TURN)
         for each in (power(talker), (talker * heard.conj()).real, power(heard))
     )
-    usual, floor = max(whole.sum() / (kept.sum() + TINY), 1), 0.001 * np.abs(total) + TINY
+    usual, floor = max(whole.sum() / (kept.sum() + TINY), 1), 0.005 * np.abs(total) + TINY
     return np.clip((whole / usual + floor) / (kept + floor), 0.7, 4).astype(np.float32)
 
 

@@ -25,6 +25,8 @@ SPARSE = slice(None, None, 2)
 _SYLLABLES, _LOUD = 15, 2.5
 """Sparse frames over which a turn's level is held, and the ratio to the softer turns' from which it counts for less."""
 _CALIBRATION_SLACK = 1.3
+UNTRACKED = 0.15
+"""What the speech model's answer counts for where the tracker finds no voice."""
 _CLEAR = 6.0
 """An SNR beyond which a point says no more of the steering vector, since echoes then set the limit."""
 _FIRST_NOISE = 0.5
@@ -100,8 +102,9 @@ class Piece:
         for stage in count():
             yield (beams := gev_beams(field, course, self.head, weights, stage))
             fit = Fit(field, course, beams, model)
+            presence = fit.presence * np.minimum(course.talking + course.wearer + UNTRACKED, 1)
             first, second, others = fit.split.powers
-            weights = Weights(*_next_weights(first, second, others, fit.presence, field.white.shape[1], **frames))
+            weights = Weights(*_next_weights(first, second, others, presence, field.white.shape[1], **frames))
 
     def fit(self, beams: Beams, model: SpeechModel) -> Fit:
         """In every frame, after as much of the calibration as the model needs for context."""
@@ -127,7 +130,10 @@ def _next_weights(
     absence = (1 - presence) ** 5 * (1 - wearer)
     # The calibration anchors the noise: it counts double, and counts even where it sounds like the talker. Where the
     # blocking beams hear more now than they did then, it lacks some of the noise, and gives way.
-    then, now = (variance @ each / (each.sum() + TINY) for each in (np.float32(1) - recorded, recorded * (1 - wearer)))
+    then, now = (
+        (variance * each).sum(1) / (each.sum(1) + TINY)
+        for each in (~recorded[None], recorded * (1 - wearer) * (1 - presence) ** 2)
+    )
     trust = np.minimum(1, _CALIBRATION_SLACK * then / (now + TINY))[:, None] ** 2
     # No point counts for more than one at a moderate SNR.
     return (
