@@ -16,12 +16,12 @@ from hearaid.talkers.noise import steering_loading
 from hearaid.threads import by_bins
 
 _LOADING = 1e-5
-_AGREEMENT = [(14.0, 3.0), (9.5, 1.0), (5.5, 0.5)]
+_AGREEMENT = [(14.0, 3.0), (9.5, 0.6), (5.5, 0.25)]
 """By pass: the spread in bins over which the talker's steering vector is pooled, and how hard that pulls."""
 _RELATIVE = 0.06
 """The most that the spread may be, as a share of the frequency."""
 _STEPS = 3
-_PRIOR_COUNT, _PRIOR_SNR = 6.0, 4.0
+_PRIOR_COUNT, _PRIOR_SNR = 3.5, 4.0
 """The tracker's own beam counts as so many frames of a talker at this SNR."""
 _STEERING_LOADING = steering_loading(np.linspace(0, RATE / 2, STFT.bins))
 

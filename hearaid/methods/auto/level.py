@@ -11,7 +11,7 @@ _OCTAVES = np.array([0, 22, 45, 90, 181, 362])
 _CENTRES = 16 * 2.0 ** np.arange(len(_OCTAVES))
 _EVENING = 0.15
 """How much of the difference between the octaves is undone. Undoing all of it would raise the worst octaves' noise."""
-_OVERCONFIDENCE = 1.2
+_OVERCONFIDENCE = 1.05
 """On simulated scenes, the true loss in dB is this much more than the estimated one."""
 _FAINT = 0.05
 _MOST_DB = 24.0

@@ -65,7 +65,7 @@ class AutoMethod:
         lead, field = fit.course.lead, piece.field
         talker, heard, wearer = fit.talker[..., lead:], piece.heard[..., piece.audible], fit.course.wearer[lead:]
         partners = (wearer < 0.5) | (wearer.min() >= 0.5)
-        kept, whole = talker.compress(partners, 2), heard.compress(partners, 2)
+        kept, whole = (each if partners.all() else each.compress(partners, 2) for each in (talker, heard))
         noise = float(field.heard[:, field.ears, : piece.course.lead].mean()) if lead else None
         share = removal_share(kept, whole, noise)
         played, sure = (float(np.interp(_prominence_db(fit), span, (0, 1))) for span in (_FAINT_DB, _SURE_DB))
@@ -73,7 +73,8 @@ class AutoMethod:
             sure *= float(np.interp(_level_db(piece, fit) - self._partner_db, _SOFTER_DB, (0, 1)))
         talking = uniform_filter1d(fit.course.talking[lead:], _TURN_EDGE).clip(0, 1)
         turns = np.ones(len(wearer), np.float32)
-        turns[partners] = turn_gains(kept, whole) ** talking[partners]
+        if fit.course.motion:
+            turns[partners] = turn_gains(kept, whole) ** (talking[partners] * min(2 * fit.course.motion, 1))
         restored = sure * (1 - wearer) * np.minimum(2 * talking, 1)
         talker = within(talker * (restoring_gains(kept, whole) * turns) ** restored, heard)
         if self._settings.auto.cautious and self._partner_db is None:

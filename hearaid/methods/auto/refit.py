@@ -27,7 +27,7 @@ _SYLLABLES, _LOUD = 15, 2.5
 _CALIBRATION_SLACK = 1.3
 UNTRACKED = 0.15
 """What the speech model's answer counts for where the tracker finds no voice."""
-_CLEAR = 6.0
+_CLEAR = 15.0
 """An SNR beyond which a point says no more of the steering vector, since echoes then set the limit."""
 _FIRST_NOISE = 0.5
 """In the first pass, a point without the talker counts this much against one of the calibration."""
