@@ -17,10 +17,11 @@ from hearaid.talkers.tracker import Tracker
 _BLOCK = 32
 _FEWEST_FRAMES = 16
 QUIET_SHARE = 0.35
-_PARTNERS, _SPREAD_DB = 0.25, 2.0
-"""A quantile of the peaks of all talk, and how far the mean of a partner's lies above it."""
+_PARTNERS = 0.25
+"""The quantile of the peaks of all talk that stands for the partners' level."""
 _SHORTEST_TURN = 47
 """Frames. What is loud for less is a partner's stressed word, not a turn of the wearer's."""
+_LATE = 2.5 * FRAME_RATE
 _AHEAD, _ASIDE = 30, 45
 _HIDDEN = 0.02
 """For each microphone: the mean evidence by which a voice ahead outdoes the sides. A crowd reaches half of it."""
@@ -119,14 +120,25 @@ def _surveyed(tracker: Tracker, spectra: Array, heard: Array) -> Survey:
     peaks, voiced = np.zeros((2, len(heard)))
     presence, noise = np.zeros(spectra.shape[::2], np.float32), [tracker.noise.powers]
     strangers = np.zeros((len(DEGREES), len(heard)), bool)
-    for frames in np.array_split(np.flatnonzero(heard), -(-heard.sum() // _BLOCK)) if heard.any() else ():
+
+    def follow(frames: Array) -> None:
         track = tracker.update(spectra.take(frames, 2))
         evidence[frames], presence[:, frames], peaks[frames] = track.evidence, track.presence, track.peaks
         voiced[frames], strangers[:, frames] = track.talking + track.wearer, track.strangers
         noise.append(tracker.noise.powers.copy())
+
+    blocks = np.array_split(np.flatnonzero(heard), -(-heard.sum() // _BLOCK)) if heard.any() else []
+    unlearned = tracker.head.uncertainty.min() == 1
+    for frames in blocks:
+        follow(frames)
+    # Until the head had been learned, turns may have been missed. If the first talk came late, look again.
+    first = int(np.argmax(np.cumsum(voiced) > FRAME_RATE))
+    for frames in blocks if unlearned and first > _LATE else ():
+        if frames[0] < first:
+            follow(frames)
     # The partners are the softer part of the talk, even where the wearer does most of it.
     partner_db = np.quantile(peaks, _PARTNERS, weights=voiced + 1e-9, method="inverted_cdf")
-    evidence = tracker.with_levels(evidence, median_filter(peaks, _SHORTEST_TURN * 2 + 1), partner_db + _SPREAD_DB)
+    evidence = tracker.with_levels(evidence, median_filter(peaks, _SHORTEST_TURN * 2 + 1), partner_db)
     turns = Turns(tracker.floor.smooth(evidence), tracker.floor)
     return Survey(turns, evidence, presence, np.mean(noise, 0), strangers)
 

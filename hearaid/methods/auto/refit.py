@@ -22,7 +22,7 @@ SpeechModel = Callable[[Array], Array]
 
 SPARSE = slice(None, None, 2)
 """Frames overlap by three quarters, so every second one says nearly all about the covariances."""
-_SYLLABLES, _LOUD = 15, 2.5
+_SYLLABLES, _LOUD = 15, 1.6
 """Sparse frames over which a turn's level is held, and the ratio to the softer turns' from which it counts for less."""
 _CALIBRATION_SLACK = 1.3
 UNTRACKED = 0.15
