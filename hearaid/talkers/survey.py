@@ -22,7 +22,9 @@ _PARTNERS = 0.25
 _SHORTEST_TURN = 47
 """Frames. What is loud for less is a partner's stressed word, not a turn of the wearer's."""
 _LATE = 2.5 * FRAME_RATE
+"""A recording that begins with talk has had a second of it by then."""
 _AHEAD, _ASIDE = 30, 45
+"""Degrees from the nose."""
 _HIDDEN = 0.02
 """For each microphone: the mean evidence by which a voice ahead outdoes the sides. A crowd reaches half of it."""
 

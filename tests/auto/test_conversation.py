@@ -12,6 +12,7 @@ from hearaid.arrays import RATE
 from hearaid.metrics.scores import estoi, sdr
 from hearaid.scenes.conversation import draw_conversation
 from hearaid.scenes.demo import demo_voices
+from hearaid.scenes.draw import draw_scene
 from hearaid.scenes.simulate import simulate
 from hearaid.scenes.speech import crowd_voices
 from tests.auto.rig import level_db, run, scene
@@ -67,3 +68,14 @@ def test_the_rate_of_a_recording_does_not_move_its_score():
     plain = hearaid.enhance(still.mixture, RATE, still.calibration).audio
     fine = hearaid.enhance(resample(still.mixture, RATE, 48000), 48000, resample(still.calibration, RATE, 48000)).audio
     assert sdr(still.target, resample(fine, 48000, RATE)) == pytest.approx(sdr(still.target, plain), abs=0.4)
+
+
+def test_a_phone_beside_the_talker_helps_two_ear_microphones():
+    spec = draw_scene(4, angle=0, distance=1.5, rt60=0.3, people=12, seconds=6, snr_db=-5)
+    spec = spec.model_copy(update={"phone": spec.wearer.ahead(1.3, 0, -0.22)})
+    near, late = simulate(spec, demo_voices(), crowd_voices()), slice(3 * RATE, None)
+    alone, both = (
+        heard("live", near.mixture[:, each], near.calibration[:, each], near.layout.keep(each))[late]
+        for each in ([0, 3], [0, 3, 6, 7])
+    )
+    assert estoi(near.target[late], both) > estoi(near.target[late], alone) + 0.08

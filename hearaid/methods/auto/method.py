@@ -57,7 +57,8 @@ class AutoMethod:
             if warnings := [each for each in (elsewhere, nobody) if each]:
                 facts["warnings"] = warnings
         if found:
-            self._partner_db = max(_level_db(piece, fit), (self._partner_db or -np.inf) - _FORGOTTEN_DB)
+            remembered = -np.inf if self._partner_db is None else self._partner_db - _FORGOTTEN_DB
+            self._partner_db = max(_level_db(piece, fit), remembered)
         return Estimate(audio, facts, views(self._setup, piece, fit) if monitor.views else {})
 
     def _finished(self, piece: Piece, fit: Fit) -> Spectra:
