@@ -1,9 +1,12 @@
 import os
+import re
 import signal
+from functools import cache
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from xdist.scheduler import LoadFileScheduling
 
 from hearaid.children import cores
 
@@ -17,11 +20,23 @@ for number in signal.Signals:
 
 
 def pytest_xdist_auto_num_workers(config):
-    """Only the whole suite repays the workers' start. It gets one more than the cores, since many tests wait for sound.
-
-    JACK has room for eight servers.
-    """
+    """Only the whole suite repays the workers' start. It gets one more than the cores, since many tests wait."""
     return 0 if config.args_source == pytest.Config.ArgsSource.ARGS else min(cores() + 1, 6)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    """Each file runs on one worker, and so do all that start JACK, whose servers share a registry and a database."""
+
+    class Scheduling(LoadFileScheduling):
+        def _split_scope(self, nodeid):
+            return scope(super()._split_scope(nodeid))
+
+    @cache
+    def scope(file):
+        text = (config.rootpath / file).read_text("utf-8")
+        return "jack" if re.search(r"start_jack|jack_rig import .*Server", text) else file
+
+    return Scheduling(config, log)
 
 
 @pytest.fixture(scope="session", autouse=True)

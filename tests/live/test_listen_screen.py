@@ -57,6 +57,7 @@ class User:
         self.qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
 
     def pick(self, box, value):
+        assert box.findData(value) >= 0, f"{value} is not on offer"
         box.setCurrentIndex(box.findData(value))
         box.activated.emit(box.currentIndex())
 
