@@ -17,8 +17,8 @@ from hearaid.talkers.tracker import Tracker
 _BLOCK = 32
 _FEWEST_FRAMES = 16
 QUIET_SHARE = 0.35
-_PARTNERS = 0.25
-"""The quantile of the peaks of all talk that stands for the partners' level."""
+_PARTNERS, _SPREAD_DB = 0.25, 2.0
+"""A quantile of the peaks of all talk, and how far the mean of a partner's lies above it."""
 _SHORTEST_TURN = 47
 """Frames. What is loud for less is a partner's stressed word, not a turn of the wearer's."""
 _LATE = 2.5 * FRAME_RATE
@@ -140,7 +140,7 @@ def _surveyed(tracker: Tracker, spectra: Array, heard: Array) -> Survey:
             follow(frames)
     # The partners are the softer part of the talk, even where the wearer does most of it.
     partner_db = np.quantile(peaks, _PARTNERS, weights=voiced + 1e-9, method="inverted_cdf")
-    evidence = tracker.with_levels(evidence, median_filter(peaks, _SHORTEST_TURN * 2 + 1), partner_db)
+    evidence = tracker.with_levels(evidence, median_filter(peaks, _SHORTEST_TURN * 2 + 1), partner_db + _SPREAD_DB)
     turns = Turns(tracker.floor.smooth(evidence), tracker.floor)
     return Survey(turns, evidence, presence, np.mean(noise, 0), strangers)
 
