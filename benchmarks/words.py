@@ -8,6 +8,7 @@ import argparse
 import json
 import re
 from difflib import SequenceMatcher
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -24,7 +25,7 @@ def main() -> None:
     parser.add_argument("conditions", nargs="*", default=["live-6", "file-6"], help="live or file, then 2, 6 or 8")
     parser.add_argument("--model", default="openai/whisper-small")
     args = parser.parse_args()
-    recogniser = pipeline("automatic-speech-recognition", args.model)
+    recogniser: Any = pipeline("automatic-speech-recognition", args.model)
     options = {"language": "en", "task": "transcribe", "max_new_tokens": 110, "num_beams": 1}
 
     def words(sound: Audio) -> list[str]:
